@@ -1,0 +1,73 @@
+"""What a tagger is made of and how it is trained. recipes.toml holds the named choices."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from mainloc_core.errors import UsageError
+
+RECIPES = Path(__file__).parent / "recipes.toml"
+
+EncoderName = Literal[
+    "bilstm", "idcnn", "idlstm", "idlstm_attention", "dcl_bilstm", "dcba_bilstm", "residual_cnn"
+]
+Size = Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]
+SizeOrOff = Annotated[int, msgspec.Meta(ge=0, le=1 << 20)]
+Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+
+
+class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The network's shape. The defaults are Tong et al.'s."""
+
+    encoder: EncoderName = "idlstm_attention"
+    head: Literal["crf", "softmax"] = "crf"
+    types: tuple[str, ...] = ("LOC", "ORG")
+    character_size: Size = 100
+    segment_size: SizeOrOff = 20
+    bigram_size: SizeOrOff = 0
+    bigram_buckets: Size = 1 << 16
+    lstm_size: Size = 100
+    filters: Size = 100
+    dilations: tuple[Size, ...] = (1, 1, 2)
+    repeats: Size = 4
+    dropout: Share = 0.5
+    longest_piece: Annotated[int, msgspec.Meta(ge=8, le=500)] = 250
+
+    @property
+    def input_size(self) -> int:
+        return self.character_size + self.segment_size + self.bigram_size
+
+
+class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How long and how fast to train."""
+
+    epochs: Size = 40
+    patience: Size = 6
+    batch_sentences: Size = 120
+    learning_rate: float = 0.001
+    decay: bool = False
+    averaging: Share = 0.99
+    seed: int = 0
+
+
+class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    network: TaggerConfig = TaggerConfig()
+    schedule: Schedule = Schedule()
+
+
+def shipped_recipes() -> dict[str, Recipe]:
+    return msgspec.toml.decode(RECIPES.read_bytes(), type=dict[str, Recipe])
+
+
+def load_recipe(name_or_path: str) -> Recipe:
+    """A shipped recipe by name, or a TOML file with [network] and [schedule] tables."""
+    recipes = shipped_recipes()
+    if name_or_path in recipes:
+        return recipes[name_or_path]
+    try:
+        return msgspec.toml.decode(Path(name_or_path).read_bytes(), type=Recipe)
+    except (OSError, msgspec.DecodeError) as error:
+        raise UsageError(
+            f"recipe {name_or_path}: {error}. Give a TOML file or one of {', '.join(recipes)}"
+        ) from error

@@ -1,0 +1,91 @@
+"""The tagging network: embeddings, one encoder, and a CRF or softmax head."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchcrf import CRF
+
+from mainloc_core.tagging.config import TaggerConfig
+from mainloc_core.tagging.decoding import viterbi
+from mainloc_core.tagging.encoders import build_encoder
+from mainloc_core.tagging.tags import legal_moves, tag_count
+
+PADDING, UNKNOWN, FIRST_CHARACTER = 0, 1, 2
+_BIGRAM_MULTIPLIER = 40_503
+_FORBIDDEN = -1e4
+
+
+class Inputs(NamedTuple):
+    """Character ids and places in the word, both [sentences, length] and 0 at padding."""
+
+    characters: Tensor
+    segments: Tensor
+
+    @property
+    def mask(self) -> Tensor:
+        return self.characters != PADDING
+
+
+class TaggerNetwork(nn.Module):
+    alphabet: Tensor
+
+    def __init__(self, config: TaggerConfig, alphabet: Tensor) -> None:
+        """`alphabet` holds the code of each character that has a vector of its own."""
+        super().__init__()
+        self.config = config
+        self.register_buffer("alphabet", alphabet)
+        self.characters = nn.Embedding(FIRST_CHARACTER + len(alphabet), config.character_size)
+        self.segments = nn.Embedding(5, config.segment_size) if config.segment_size else None
+        self.bigrams = None
+        if config.bigram_size:
+            self.bigrams = nn.Embedding(config.bigram_buckets, config.bigram_size)
+            nn.init.zeros_(self.bigrams.weight)
+        self.encoder = build_encoder(config)
+        tags = tag_count(len(config.types))
+        self.output: nn.Module = nn.Linear(self.encoder.size, tags)
+        if config.encoder == "bilstm":
+            hidden = nn.Linear(self.encoder.size, config.lstm_size)
+            self.output = nn.Sequential(hidden, nn.Tanh(), nn.Linear(config.lstm_size, tags))
+        self.crf = CRF(tags, batch_first=True) if config.head == "crf" else None
+
+    def encode(self, inputs: Inputs) -> Tensor:
+        """States [sentences, length, encoder size]."""
+        parts = [self.characters(inputs.characters)]
+        if self.segments is not None:
+            parts.append(self.segments(inputs.segments))
+        if self.bigrams is not None:
+            previous = functional.pad(inputs.characters, (1, -1))
+            pairs = previous * _BIGRAM_MULTIPLIER + inputs.characters
+            parts.append(self.bigrams(pairs % self.config.bigram_buckets))
+        mask = inputs.mask.unsqueeze(-1).float()
+        return self.encoder(self._drop(torch.cat(parts, dim=-1).mul_(mask)), mask)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """Tag scores [sentences, length, tags]."""
+        return self.output(self._drop(self.encode(inputs))).float()
+
+    def loss(self, scores: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """The negative log likelihood of the tags, summed over the sentences."""
+        if self.crf is None:
+            return functional.cross_entropy(scores[mask], tags[mask], reduction="sum")
+        return -self.crf(scores, tags, mask)
+
+    def decode(self, scores: Tensor, mask: Tensor) -> Tensor:
+        """The best tags. With a CRF they always form whole entities."""
+        if self.crf is None:
+            return scores.argmax(dim=-1)
+        learned = (self.crf.start_transitions, self.crf.transitions, self.crf.end_transitions)
+        opening, moves, closing = (
+            weights.masked_fill(~torch.from_numpy(legal).to(weights.device), _FORBIDDEN)
+            for weights, legal in zip(learned, legal_moves(scores.shape[-1]), strict=True)
+        )
+        return viterbi(scores, mask, opening, moves, closing)
+
+    def _drop(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        # torch's own dropout draws its mask several times more slowly on a CPU.
+        kept = torch.rand_like(values, dtype=torch.float32) >= self.config.dropout
+        return values * (kept.to(values.dtype) / (1 - self.config.dropout))
