@@ -50,7 +50,12 @@ class Place:
         if self.level < Level.PROVINCE:
             scope = "none" if self.level == Level.NOWHERE else "foreign"
             empty = dict.fromkeys(("city", "county", "code"))
-            return {"scope": scope, "province": province, **empty, "country": self.label[2:] or None}
+            return {
+                "scope": scope,
+                "province": province,
+                **empty,
+                "country": self.label[2:] or None,
+            }
         county = below.pop() if self.level == Level.COUNTY else None
         own_city = province if province in MUNICIPALITIES else None
         return {
@@ -68,7 +73,9 @@ class Places:
 
     def __init__(self, places: list[Place]) -> None:
         self.all = places
-        self.number = {key: n for n, place in enumerate(places) for key in (place.path, place.label)}
+        self.number = {
+            key: n for n, place in enumerate(places) for key in (place.path, place.label)
+        }
         self.level: Ints = np.array([place.level for place in places])
         self.parent: Ints = np.array(
             [self.number.get(place.path.rpartition("/")[0], -1) for place in places]

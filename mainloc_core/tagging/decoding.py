@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 
 
-def viterbi(scores: Tensor, mask: Tensor, opening: Tensor, moves: Tensor, closing: Tensor) -> Tensor:
+def viterbi(
+    scores: Tensor, mask: Tensor, opening: Tensor, moves: Tensor, closing: Tensor
+) -> Tensor:
     """The best tags [sentences, length] for scores [sentences, length, tags].
 
     `mask` is true on a prefix of each row; tags beyond it mean nothing. `moves` is [from, to].

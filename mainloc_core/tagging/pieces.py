@@ -43,10 +43,14 @@ def sentences(text: JoinedText, longest: int) -> Pieces:
     starts, ends = np.union1d(text.starts, stops), np.union1d(text.ends, stops)
     ends = ends[np.searchsorted(ends, starts + ~np.isin(starts, text.ends))]
     breaks = []
-    for start, end in zip(starts[ends - starts > longest], ends[ends - starts > longest], strict=True):
+    for start, end in zip(
+        starts[ends - starts > longest], ends[ends - starts > longest], strict=True
+    ):
         while end - start > longest:
             fitting = np.searchsorted(commas, start + longest, side="right")
-            start = commas[fitting - 1] if fitting and commas[fitting - 1] > start else start + longest
+            start = (
+                commas[fitting - 1] if fitting and commas[fitting - 1] > start else start + longest
+            )
             breaks.append(start)
     extra = np.array(breaks, dtype=np.int64)
     return Pieces(np.sort(np.r_[starts, extra]), np.sort(np.r_[ends, extra])).cut(longest)
