@@ -8,6 +8,7 @@ import msgspec
 from mainloc_core.errors import UsageError
 
 RECIPES = Path(__file__).parent / "recipes.toml"
+COLUMN_BLOCK_ROWS = 100  # Yuan et al.'s convolutions span a sentence of exactly this length
 
 EncoderName = Literal[
     "bilstm", "idcnn", "idlstm", "idlstm_attention", "dcl_bilstm", "dcba_bilstm", "residual_cnn"
@@ -34,6 +35,10 @@ class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dropout: Share = 0.5
     longest_piece: Annotated[int, msgspec.Meta(ge=8, le=500)] = 250
 
+    def __post_init__(self) -> None:
+        if self.encoder in ("dcl_bilstm", "dcba_bilstm") and self.longest_piece > COLUMN_BLOCK_ROWS:
+            raise ValueError(f"{self.encoder} needs longest_piece of at most {COLUMN_BLOCK_ROWS}")
+
     @property
     def input_size(self) -> int:
         return self.character_size + self.segment_size + self.bigram_size
@@ -48,6 +53,7 @@ class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: float = 0.001
     decay: bool = False
     averaging: Share = 0.99
+    swapped_copies: SizeOrOff = 0
     seed: int = 0
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mainloc_core.tagging.config import TaggerConfig
+from mainloc_core.tagging.config import COLUMN_BLOCK_ROWS, TaggerConfig
 
 
 class Convolution(nn.Conv2d):
@@ -116,8 +116,6 @@ class ColumnBlockBiLSTM(nn.Module):
     The full block (DCBA) adds normalisation, ReLU and a residual branch to the bare one (DCL).
     """
 
-    ROWS = 100
-
     def __init__(self, config: TaggerConfig, full_block: bool) -> None:
         super().__init__()
         columns = config.input_size
@@ -138,7 +136,7 @@ class ColumnBlockBiLSTM(nn.Module):
 
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         length = inputs.shape[1]
-        matrix = functional.pad(inputs.transpose(1, 2), (0, self.ROWS - length))
+        matrix = functional.pad(inputs.transpose(1, 2), (0, COLUMN_BLOCK_ROWS - length))
         branches = [self.dilated(matrix)]
         if self.residual is not None:
             branches.append(self.residual(matrix))

@@ -15,6 +15,7 @@ from mainloc_core.tagging.tags import legal_moves, tag_count
 PADDING, UNKNOWN, FIRST_CHARACTER = 0, 1, 2
 _BIGRAM_MULTIPLIER = 40_503
 _FORBIDDEN = -1e4
+_HEAD_START = 4.0
 
 
 class Inputs(NamedTuple):
@@ -44,11 +45,8 @@ class TaggerNetwork(nn.Module):
             nn.init.zeros_(self.bigrams.weight)
         self.encoder = build_encoder(config)
         tags = tag_count(len(config.types))
-        self.output: nn.Module = nn.Linear(self.encoder.size, tags)
-        if config.encoder == "bilstm":
-            hidden = nn.Linear(self.encoder.size, config.lstm_size)
-            self.output = nn.Sequential(hidden, nn.Tanh(), nn.Linear(config.lstm_size, tags))
-        self.crf = CRF(tags, batch_first=True) if config.head == "crf" else None
+        self.output = _output_layers(config, self.encoder.size, tags)
+        self.crf = _new_crf(tags) if config.head == "crf" else None
 
     def encode(self, inputs: Inputs) -> Tensor:
         """States [sentences, length, encoder size]."""
@@ -89,3 +87,18 @@ class TaggerNetwork(nn.Module):
         # torch's own dropout draws its mask several times more slowly on a CPU.
         kept = torch.rand_like(values, dtype=torch.float32) >= self.config.dropout
         return values * (kept.to(values.dtype) / (1 - self.config.dropout))
+
+
+def _output_layers(config: TaggerConfig, size: int, tags: int) -> nn.Sequential:
+    hidden = [nn.Linear(size, config.lstm_size), nn.Tanh()] if config.encoder == "bilstm" else []
+    last = nn.Linear(config.lstm_size if hidden else size, tags)
+    # Most characters are outside. An iterated CNN that must learn this blows up in doing so.
+    last.bias.data[0] = _HEAD_START
+    return nn.Sequential(*hidden, last)
+
+
+def _new_crf(tags: int) -> CRF:
+    crf = CRF(tags, batch_first=True)
+    _, legal, _ = legal_moves(tags)
+    crf.transitions.data[~torch.from_numpy(legal)] = -_HEAD_START
+    return crf

@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from mainloc_core.arrays import Ints
 from mainloc_core.errors import UsageError
+from mainloc_core.tagging.augmentation import with_swapped_names
 from mainloc_core.tagging.checkpoint import Progress, restore_checkpoint, save_checkpoint
 from mainloc_core.tagging.config import Recipe, TaggerConfig
 from mainloc_core.tagging.corpus import Sentence, join_sentences
@@ -28,6 +30,7 @@ from mainloc_core.text import JoinedText
 log = logging.getLogger(__name__)
 _GRADIENT_LIMIT = 5.0
 _LENGTH_STEP = 8
+_WARM_UP_STEPS = 100
 
 
 class TaggerTraining:
@@ -42,7 +45,8 @@ class TaggerTraining:
         bfloat16: bool = False,
     ) -> None:
         self.schedule, config = recipe.schedule, recipe.network
-        self.text, spans = join_sentences(corpus, config.types)
+        copies = (with_swapped_names(corpus, seed) for seed in range(self.schedule.swapped_copies))
+        self.text, spans = join_sentences([*corpus, *chain.from_iterable(copies)], config.types)
         if not len(spans.starts):
             raise UsageError(f"the corpus has no entity of the types {', '.join(config.types)}")
         torch.manual_seed(self.schedule.seed)
@@ -93,7 +97,8 @@ class TaggerTraining:
         shuffled = tqdm(random.permutation(len(batches)), leave=False, disable=None, unit="batch")
         for step, batch in enumerate(shuffled, epoch * len(batches)):
             left = 1 - step / (self.schedule.epochs * len(batches)) if self.schedule.decay else 1
-            self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate * left
+            warmed = min(1, (step + 1) / min(_WARM_UP_STEPS, len(batches)))
+            self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate * left * warmed
             total += self._learn(padded(self.pieces.take(batches[batch])))
             self._update_average(min(self.schedule.averaging, step / (step + 10)))
         return total / len(lengths)
