@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from mainloc_core.arrays import Ints
 from mainloc_core.tagging.network import FIRST_CHARACTER, PADDING, UNKNOWN, Inputs, TaggerNetwork
@@ -57,6 +58,11 @@ class Tagger:
         row_of[read] = np.arange(len(read))
         states = torch.cat([found for _, found in batches]).float()
         return states.index_select(0, torch.from_numpy(row_of[positions]).to(self.device))
+
+    def vectors_at(self, text: JoinedText, positions: Ints) -> Tensor:
+        """The learned vectors of the characters at some positions."""
+        ids = torch.from_numpy(self._ids[text.codes[positions]]).to(self.device)
+        return functional.embedding(ids, self.network.characters.weight.detach())
 
     def segments(self, text: JoinedText, pieces: Pieces) -> Ints:
         """The segmentation feature of each character in the pieces, if the network has one."""

@@ -1,0 +1,73 @@
+"""Our method: tag windows round lexicon hits, and rank places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mainloc_core.arrays import Ints
+from mainloc_core.gazetteer.lexicon import Aliases, Lexicon
+from mainloc_core.gazetteer.names import known_names, scope_words
+from mainloc_core.ranking.candidates import Candidates
+from mainloc_core.ranking.mentions import Mentions
+from mainloc_core.ranking.place_inputs import PlaceInputs, place_inputs
+from mainloc_core.ranking.readings import Readings
+from mainloc_core.ranking.usage import NameCounts, Usage
+from mainloc_core.tagging.pieces import windows
+from mainloc_core.tagging.tagger import Tagger
+from mainloc_core.text import JoinedText
+
+MARGIN = 4
+_BEFORE, _AFTER = np.arange(-3, 0), np.arange(5)
+
+
+@dataclass(frozen=True)
+class TaggedMentions(Mentions):
+    """`states` is the tagger's reading of each mention; `scope_words` counts them by article."""
+
+    states: Tensor
+    scope_words: Ints
+
+
+class PlaceMethod:
+    def __init__(self, tagger: Tagger, counts: NameCounts, aliases: Aliases) -> None:
+        self.tagger, words = tagger, scope_words()
+        self.lexicon = Lexicon({**dict.fromkeys(words, {}), **known_names()}, aliases)
+        self.usage = Usage(counts, self.lexicon)
+        self._word_groups = np.full(len(self.lexicon.names), -1)
+        self._word_groups[[self.lexicon.number[word] for word in words]] = list(words.values())
+        self._group_count = max(words.values()) + 1
+
+    @staticmethod
+    def state_size(tagger: Tagger) -> int:
+        neighbours = len(_BEFORE) + len(_AFTER)
+        return 2 * tagger.network.encoder.size + neighbours * tagger.config.character_size
+
+    def tag(self, text: JoinedText) -> TaggedMentions:
+        found = Mentions(text, self.lexicon.find(text))
+        is_name = self.lexicon.reading_counts[found.hits.names] > 0
+        # An ordinary word is worth a look only in an address, as in 湖北公安.
+        in_address = (found.gaps[:-1] == 0) & np.roll(is_name, 1)
+        hits = found.hits.take(is_name & (in_address | ~self.usage.is_ordinary_word[found.hits.names]))
+        edges = np.stack([hits.starts, hits.ends - 1], axis=1).ravel()
+        states = self.tagger.states_at(text, windows(text, hits.starts, hits.ends, MARGIN), edges)
+        neighbours = np.hstack([hits.starts[:, None] + _BEFORE, hits.ends[:, None] + _AFTER])
+        part = text.part_at(hits.starts)[:, None]
+        context = self.tagger.vectors_at(text, neighbours.clip(text.starts[part] - 1, text.ends[part]))
+        states = torch.cat([states.unflatten(0, (-1, 2)).flatten(1), context.flatten(1)], dim=1).cpu()
+        # The user vouches for an alias, however unlike a place it looks.
+        states[torch.from_numpy(np.flatnonzero(self.lexicon.is_alias[hits.names]))] = 0
+        return TaggedMentions(text, hits, states, self._count_scope_words(found))
+
+    def prepare(self, mentions: TaggedMentions) -> tuple[Candidates, PlaceInputs]:
+        readings = Readings(mentions, self.lexicon)
+        inputs = place_inputs(readings, mentions.states, mentions.scope_words, self.usage)
+        return readings.candidates, inputs
+
+    def _count_scope_words(self, found: Mentions) -> Ints:
+        """[article, 2 x group]: in titles, then in bodies."""
+        groups = self._word_groups[found.hits.names]
+        cells = (found.parts * self._group_count + groups)[groups >= 0]
+        counts = np.bincount(cells, minlength=len(found.text.starts) * self._group_count)
+        return counts.reshape(-1, 2 * self._group_count)

@@ -1,0 +1,107 @@
+"""Score candidate places: read each mention, let it vote, and compare places up and down the tree."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mainloc_core.gazetteer.names import KINDS
+from mainloc_core.ranking.place_inputs import NGRAM_BUCKETS, PLACE_TYPES, Groups, PlaceInputs
+
+_WIDTH, _VOTES, _NGRAM_SIZE = 48, 16, 16
+_ARTICLE_NUMBERS, _MENTION_NUMBERS, _READING_NUMBERS, _CANDIDATE_NUMBERS = 27, 23, 11, 5
+_ROW_STEP = 64
+import os
+X = lambda k, d: float(os.environ.get(k, d))
+
+
+class Dense(nn.Linear):
+    """Rows are padded to whole blocks, so that each is rounded the same way in any batch."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.training:
+            return super().forward(rows)
+        return super().forward(functional.pad(rows, (0, 0, 0, -len(rows) % _ROW_STEP)))[: len(rows)]
+
+
+def pool(values: Tensor, groups: Groups, mode: str, weights: Tensor | None = None) -> Tensor:
+    return functional.embedding_bag(
+        groups.rows, values, groups.offsets.to(groups.rows.dtype), mode=mode, per_sample_weights=weights
+    )
+
+
+def take(values: Tensor, rows: Tensor) -> Tensor:
+    return values.index_select(0, rows)
+
+
+class PlaceNetwork(nn.Module):
+    def __init__(self, state_size: int) -> None:
+        super().__init__()
+        self.ngrams = nn.Parameter(torch.zeros(NGRAM_BUCKETS, _NGRAM_SIZE))
+        self.article = Dense(2 * _NGRAM_SIZE + _ARTICLE_NUMBERS, _WIDTH)
+        self.states = Dense(state_size, _WIDTH)
+        self.mention = Dense(_MENTION_NUMBERS, _WIDTH)
+        self.reading = Dense(_WIDTH + _READING_NUMBERS, _WIDTH)
+        self.kinds = nn.Parameter(torch.zeros(len(KINDS), _WIDTH))
+        self.reading_types = nn.Parameter(torch.zeros(PLACE_TYPES, _WIDTH))
+        self.votes = Dense(_WIDTH, _VOTES)
+        self.belief = Dense(_WIDTH, 2)
+        self.candidate_types = nn.Parameter(torch.randn(PLACE_TYPES, _WIDTH) / 4)
+        self.candidate = Dense(6 * _VOTES + _WIDTH + _CANDIDATE_NUMBERS, _WIDTH)
+        self.topic = Dense(_WIDTH, _WIDTH)
+        self.compared = Dense(4 * _WIDTH, _WIDTH)
+        self.score = Dense(_WIDTH, 1)
+        self.topic_bias = Dense(_WIDTH, PLACE_TYPES)
+
+    def forward(self, inputs: PlaceInputs) -> tuple[Tensor, Tensor]:
+        """Each candidate's score, and the strength of each link."""
+        articles = self._read_articles(inputs)
+        readings, belief = self._read_mentions(inputs)
+        votes = _squash(self.votes(readings)) * belief
+        candidates = self._count_votes(inputs, votes, readings * belief)
+        candidates = candidates + take(self.topic(articles), inputs.candidate_articles)
+        candidates = self._drop(candidates.relu(), X("DC", 0.1))
+        best_child = pool(candidates, inputs.children, "max")
+        around = [candidates, take(candidates, inputs.parents), best_child, take(best_child, inputs.roots)]
+        scores = self.score(self.compared(torch.cat(around, dim=1)).relu()).squeeze(1)
+        scores = scores + self.topic_bias(articles)[inputs.candidate_articles, inputs.candidate_types]
+        return scores, take(votes.sum(dim=1), inputs.candidate_readings.rows)
+
+    def _read_articles(self, inputs: PlaceInputs) -> Tensor:
+        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), X("DN", 0.5)) if self.training else None
+        sums = pool(self.ngrams, inputs.ngrams, "sum", kept)
+        sizes = inputs.ngrams.offsets.diff(append=torch.tensor([len(inputs.ngrams.rows)]))
+        words = (sums / (sizes[:, None] + 10).sqrt()).view(-1, 2 * _NGRAM_SIZE)
+        words = words * self._drop(torch.ones(len(words), 1), X("DW", 0.3))
+        return self.article(torch.cat([words, inputs.article_numbers], dim=1)).relu()
+
+    def _read_mentions(self, inputs: PlaceInputs) -> tuple[Tensor, Tensor]:
+        """Each reading's vector, and the belief that its mention means that place."""
+        states = self.states(self._drop(inputs.mention_states.float(), X("DS", 0.3)))
+        mentions = (states + self.mention(inputs.mention_numbers)).relu()
+        joined = torch.cat([take(mentions, inputs.reading_mentions), inputs.reading_numbers], dim=1)
+        readings = self.reading(joined) + take(self.kinds, inputs.reading_kinds)
+        readings = (readings + take(self.reading_types, inputs.reading_types)).relu()
+        preference, is_place = self.belief(readings).split(1, dim=1)
+        odds = (3 * preference).clamp(-20, 20).exp()
+        shares = odds / take(pool(odds, inputs.mention_readings, "sum"), inputs.reading_mentions)
+        return readings, shares * _squash(is_place + 1)
+
+    def _count_votes(self, inputs: PlaceInputs, votes: Tensor, readings: Tensor) -> Tensor:
+        direct = pool(votes, inputs.candidate_readings, "sum", inputs.link_is_direct)
+        total = pool(votes, inputs.candidate_readings, "sum")
+        is_root = (inputs.roots == torch.arange(len(total))).unsqueeze(1)
+        total = torch.where(is_root, pool(total, inputs.children, "sum"), total)
+        direct, total = (4 * direct).log1p(), (4 * total).log1p()
+        best_child = pool(total, inputs.children, "max")
+        parts = [direct, total, best_child, take(total, inputs.parents), take(best_child, inputs.parents)]
+        parts += [take(total, inputs.roots), pool(readings, inputs.candidate_readings, "max")]
+        counted = self.candidate(torch.cat([*parts, inputs.candidate_numbers], dim=1))
+        return counted + take(self.candidate_types, inputs.candidate_types)
+
+    def _drop(self, values: Tensor, share: float) -> Tensor:
+        return values * (torch.rand_like(values) >= share) / (1 - share) if self.training else values
+
+
+def _squash(values: Tensor) -> Tensor:
+    """The logistic function. torch's own rounds the last few values of a tensor differently."""
+    return 1 / (1 + (-values).clamp(max=30).exp())
