@@ -14,6 +14,7 @@ from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.place_inputs import PlaceInputs, place_inputs
 from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.usage import NameCounts, Usage
+from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.pieces import windows
 from mainloc_core.tagging.tagger import Tagger
 from mainloc_core.text import JoinedText
@@ -40,9 +41,9 @@ class PlaceMethod:
         self._group_count = max(words.values()) + 1
 
     @staticmethod
-    def state_size(tagger: Tagger) -> int:
+    def state_size(tagger: TaggerNetwork) -> int:
         neighbours = len(_BEFORE) + len(_AFTER)
-        return 2 * tagger.network.encoder.size + neighbours * tagger.config.character_size
+        return 2 * tagger.encoder.size + neighbours * tagger.config.character_size
 
     def tag(self, text: JoinedText) -> TaggedMentions:
         found = Mentions(text, self.lexicon.find(text))

@@ -1,0 +1,64 @@
+"""From scores to each article's answers in order, with calibrated probabilities."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mainloc_core.arrays import Floats, Ints, rank_within
+from mainloc_core.ranking.candidates import Candidates
+
+_SUREST = 1 - 1e-5
+
+
+class Calibration(NamedTuple):
+    """Platt scaling of the winner's softmax probability."""
+
+    slope: float = 1.0
+    shift: float = 0.0
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        return 1 / (1 + np.exp(-self.slope * log_odds(probabilities) - self.shift))
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    clipped = np.clip(probabilities, 1 - _SUREST, _SUREST)
+    return np.log(clipped / (1 - clipped))
+
+
+def softmax_by_article(scores: Floats, articles: Ints) -> Floats:
+    starts = np.flatnonzero(np.diff(articles, prepend=-1))
+    odds = np.exp(scores - np.maximum.reduceat(scores, starts)[articles], dtype=np.float64)
+    return odds / np.bincount(articles, odds)[articles]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """`order` lists candidates by article, best first, one for each place. `ranks` count from 0."""
+
+    candidates: Candidates
+    order: Ints
+    ranks: Ints
+    probabilities: Floats
+    link_strengths: Floats
+
+    @classmethod
+    def of(
+        cls, candidates: Candidates, scores: Floats, strengths: Floats, calibration: Calibration
+    ) -> "Ranked":
+        raw = softmax_by_article(scores, candidates.articles)
+        order = np.lexsort((-scores, candidates.articles))
+        answers = (candidates.articles * (candidates.places.max() + 1) + candidates.places)[order]
+        order = order[np.sort(np.unique(answers, return_index=True)[1])]
+        articles = candidates.articles[order]
+        ranks = rank_within(articles)
+        best = np.minimum(raw[order[ranks == 0]], _SUREST)
+        confidence = calibration(best)
+        # The others share what calibration leaves, in their own proportions.
+        rest = raw[order] * ((1 - confidence) / (1 - best))[articles]
+        probabilities = np.where(ranks == 0, confidence[articles], np.minimum(rest, confidence[articles]))
+        return cls(candidates, order, ranks, probabilities, strengths)
+
+    @property
+    def winners(self) -> Ints:
+        return self.order[self.ranks == 0]
