@@ -27,6 +27,7 @@ ANSWER = pa.schema(
 )
 CANDIDATES = pa.field("candidates", pa.list_(CANDIDATE))
 SOURCE_FILE, SOURCE_ROW = pa.field("source_file", pa.string()), pa.field("source_row", pa.int64())
+KEY = pa.field("_key", pa.uint64())  # kept beside the rows, never as a column of the output
 MODEL = pa.field("model", pa.string())
 REJECTED = pa.schema([SOURCE_FILE, SOURCE_ROW, ("reason", pa.string()), ("raw", pa.string())])
 

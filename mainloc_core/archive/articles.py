@@ -1,0 +1,160 @@
+"""From records to batches of articles, and of the records that were rejected."""
+
+import ast
+import json
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import xxhash
+
+from mainloc_core import schema
+from mainloc_core.archive.columns import choose_columns
+from mainloc_core.archive.dates import read_date
+from mainloc_core.archive.json_records import parse_line
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.archive.records import LONGEST_ARTICLE, Fault, Fields, Record
+from mainloc_core.markup import plain_text
+
+# Large enough to spread numpy's overhead, and small enough to stay in the processor's cache.
+BATCH_CHARACTERS, BATCH_ARTICLES = 250_000, 1_000
+
+
+class BadArticleError(ValueError):
+    """Why one record is not an article."""
+
+
+@dataclass
+class Texts:
+    """Titles and bodies as they were given, and as the model reads them."""
+
+    given: list[tuple[str, str]] = field(default_factory=list)
+    plain: list[str] = field(default_factory=list)  # each title, then its body
+    characters: int = 0
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    @property
+    def is_full(self) -> bool:
+        return self.characters >= BATCH_CHARACTERS or len(self.given) >= BATCH_ARTICLES
+
+    def add(self, title: Any, body: Any, may_be_empty: bool = False) -> int:
+        """Add an article, and give a digest of its text."""
+        given = (_text(title), _text(body))
+        size = len(given[0]) + len(given[1])
+        if size > LONGEST_ARTICLE:
+            raise BadArticleError(f"too long: {size:,} characters, and the limit is {LONGEST_ARTICLE:,}")
+        plain = (plain_text(given[0]), plain_text(given[1]))
+        if not (plain[0] or plain[1] or may_be_empty):
+            raise BadArticleError("no text")
+        digest = xxhash.xxh3_64_intdigest(_encoded(plain[1]), xxhash.xxh3_64_intdigest(_encoded(plain[0])))
+        self.given.append(given)
+        self.plain += plain
+        self.characters += size
+        return digest
+
+
+@dataclass
+class ArticleBatch:
+    """`rows` hold id, title, published, source_file, source_row, the key and any kept columns.
+
+    The key is the same for two records when their id and their text are.
+    """
+
+    options: ReadOptions
+    texts: Texts = field(default_factory=Texts)
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    rejects: list[tuple[str, int, str, str]] = field(default_factory=list)
+    unreadable_dates: int = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.texts.is_full or len(self.rejects) >= BATCH_ARTICLES // 10
+
+    def add(self, path: str, record: Record) -> None:
+        row, content = record
+        fields = parse_line(content) if isinstance(content, str) else content
+        if not isinstance(fields, Fault):
+            try:
+                return self._add_article(path, row, fields)
+            except BadArticleError as error:
+                raw = content.rstrip("\n") if isinstance(content, str) else _as_json(fields)
+                fields = Fault.of(str(error), raw)
+        self.rejects.append((path, row, fields.reason, fields.raw))
+        return None
+
+    def _add_article(self, path: str, row: int, fields: Fields) -> None:
+        columns = choose_columns(tuple(fields), self.options)
+        get: Any = fields.get
+        id_, kept = cell_text(get(columns.id)), [cell_text(get(key)) for key in columns.kept]
+        id_bytes = _encoded(id_ or "")
+        for value in kept:
+            _encoded(value or "")
+        title, written = get(columns.title), get(columns.date)
+        digest = self.texts.add(title, get(columns.body))
+        published = read_date(written) if written else None
+        self.unreadable_dates += bool(written and published is None and str(written).strip())
+        key = xxhash.xxh3_64_intdigest(id_bytes, digest)
+        title = self.texts.given[-1][0] or None
+        self.rows.append((id_ or f"{digest:016x}", title, published, path, row, key, *kept))
+
+    def table(self) -> pa.Table:
+        kept = [pa.field(name, pa.string()) for name in self.options.kept_names]
+        fields = [*schema.ARTICLE, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY, *kept]
+        return _table(self.rows, pa.schema(fields))
+
+    def rejected_table(self) -> pa.Table:
+        return _table(self.rejects, schema.REJECTED)
+
+
+def cell_text(value: Any) -> str | None:
+    """Any cell as text. A whole number that a spreadsheet holds as 7.0 is 7."""
+    if value is None or isinstance(value, str):
+        return value or None
+    if isinstance(value, float):
+        return None if value != value else f"{value:.0f}" if value.is_integer() else str(value)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    return _as_json(value) if isinstance(value, list | dict | bool) else str(value)
+
+
+def _text(value: Any) -> str:
+    """A string, or a list of paragraphs, even one that was saved as a Python literal."""
+    if isinstance(value, str):
+        if not (value.startswith(("['", '["', "[]")) and value.endswith("]")):
+            return value
+        value = _literal_paragraphs(value)
+    if isinstance(value, list | tuple) and all(isinstance(part, str | None) for part in value):
+        return "\n".join(filter(None, value))
+    if isinstance(value, list | tuple | dict):
+        raise BadArticleError("nested text: a title or body must be a string or a list of strings")
+    return cell_text(value) or ""
+
+
+def _literal_paragraphs(text: str) -> list[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parts = ast.literal_eval(text) if len(text) <= LONGEST_ARTICLE else None
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        parts = None
+    return parts if isinstance(parts, list) and all(isinstance(p, str) for p in parts) else [text]
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode("utf-16")
+    except UnicodeEncodeError as error:
+        raise BadArticleError(
+            "invalid text: a lone surrogate, or bytes that are not in the file's encoding (see --encoding)"
+        ) from error
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _table(rows: list[tuple[Any, ...]], fields: pa.Schema) -> pa.Table:
+    columns = list(zip(*rows, strict=True)) or [()] * len(fields)
+    return pa.Table.from_arrays([pa.array(c, f.type) for c, f in zip(columns, fields, strict=True)], schema=fields)

@@ -1,0 +1,155 @@
+"""From the paths, folders and globs that a user names to the files that will be read."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mainloc_core.archive.options import FORMATS_IN_WORDS
+from mainloc_core.errors import UsageError
+from mainloc_core.storage import canonical, filesystem, is_remote
+
+STATE_FOLDER = "_mainloc"  # marks a folder as this program's output
+COMPRESSIONS = ("gz", "bz2", "zst")
+EXTENSIONS = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx", "txt", "dat", "xml", "")
+_NOTES = re.compile(r"(readme|licen[cs]e)(\b|_)", re.I)
+_HIDDEN = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "__MACOSX")
+
+
+class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """`stamp` changes whenever the content may have."""
+
+    path: str
+    size: int
+    stamp: str
+
+
+@dataclass
+class Found:
+    files: dict[str, InputFile] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by path
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def extension_of(path: str) -> str:
+    """`csv` for news.CSV.gz. A date or a rotation number at the end does not count."""
+    _, *endings = path.rpartition("/")[2].lower().split(".")
+    return next((e for e in endings[::-1] if e not in COMPRESSIONS and e[:1].isalpha()), "")
+
+
+def look_at(path: str) -> InputFile:
+    if is_remote(path):
+        return _remote_file(path, filesystem(path).info(path))
+    status = os.stat(path)  # noqa: PTH116 (pathlib triples the time over 100,000 files)
+    return InputFile(path, status.st_size, f"{status.st_mtime_ns}-{status.st_ctime_ns}")
+
+
+def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
+    """A file that is named outright is always read; one met in a folder or a glob may be skipped."""
+    search = _Search(any_extension)
+    for name in inputs:
+        if not (search.add_remote if is_remote(name) else search.add_local)(name):
+            raise UsageError(f"the input {name} does not exist, and matches no file")
+    found = search.found
+    found.files = dict(sorted(found.files.items()))
+    found.skipped = {path: why for path, why in found.skipped.items() if path not in found.files}
+    unknown = [path for path, why in found.skipped.items() if why == _UNKNOWN_FORMAT]
+    if unknown and not found.files:
+        raise UsageError(
+            f"no input is in a format that mainloc reads ({unknown[0]} is not). "
+            f"It reads {FORMATS_IN_WORDS}; --format names one that the extension does not"
+        )
+    return found
+
+
+_UNKNOWN_FORMAT = "not a known format"
+
+
+class _Search:
+    def __init__(self, any_extension: bool) -> None:
+        self.any_extension, self.found = any_extension, Found()
+        self._folders_seen: set[str] = set()
+
+    def add_local(self, name: str) -> bool:
+        path = Path(name).expanduser()
+        named = bool(name) and path.exists()
+        matches = [str(path)] if named else glob.glob(str(path) * bool(name), recursive=True)  # noqa: PTH207
+        for match in map(canonical, matches):
+            if not named and any((up / STATE_FOLDER).is_dir() for up in Path(match).parents):
+                continue
+            if Path(match).is_dir():
+                self._walk(match)
+            elif not Path(match).is_file():
+                self.found.unreadable[match] = "it is not a regular file"
+            elif named or self._is_wanted(match):
+                self._add(match)
+        return bool(matches)
+
+    def add_remote(self, name: str) -> bool:
+        store, path = filesystem(name), canonical(name)
+        if store.isfile(path):
+            self._add(path)
+            return True
+        listed = store.find(path, detail=True) or store.glob(path, detail=True)
+        for key, details in list(listed.items()):
+            if details["type"] == "directory":
+                listed |= store.find(key, detail=True)
+        outputs = tuple({key.split(STATE_FOLDER)[0] for key in listed if f"/{STATE_FOLDER}/" in key})
+        scheme, _, root = path.partition("://")
+        for key, details in listed.items():
+            url = f"{scheme}://{key}"
+            hidden = any(part.startswith(_HIDDEN) for part in key.removeprefix(root).split("/"))
+            ours = key.startswith(outputs)
+            if details["type"] == "file" and not hidden and not ours and self._is_wanted(url):
+                self.found.files[url] = _remote_file(url, details)
+        return bool(listed)
+
+    def _walk(self, folder: str) -> None:
+        if folder in self._folders_seen:
+            return
+        self._folders_seen.add(folder)
+        for entry in self._entries(folder):
+            path = canonical(entry.path) if entry.is_symlink() else entry.path
+            if entry.name.startswith(_HIDDEN):
+                self.found.skipped[entry.path] = "hidden"
+            elif entry.is_dir():
+                self._walk(path)
+            elif (entry.is_file() or not Path(path).exists()) and self._is_wanted(entry.path):
+                self._add(path)
+
+    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        try:
+            entries = list(os.scandir(folder))
+        except OSError as error:
+            self.found.unreadable[folder] = str(error.strerror)
+            return
+        if any(entry.name == STATE_FOLDER for entry in entries):
+            self.found.skipped[folder] = "mainloc's own output"
+        else:
+            yield from entries
+
+    def _is_wanted(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        if name.startswith(_HIDDEN) or _NOTES.match(name):
+            self.found.skipped[path] = "hidden" if name.startswith(_HIDDEN) else "README or licence"
+        elif not self.any_extension and extension_of(name) not in EXTENSIONS:
+            self.found.skipped[path] = _UNKNOWN_FORMAT
+        return path not in self.found.skipped
+
+    def _add(self, path: str) -> None:
+        try:
+            path.encode()
+            self.found.files[path] = look_at(path)
+        except UnicodeEncodeError:
+            self.found.unreadable[ascii(path)] = "its name is not UTF-8; rename it (convmv can)"
+        except OSError as error:
+            self.found.unreadable[path] = str(error.strerror)
+
+
+def _remote_file(url: str, details: dict[str, Any]) -> InputFile:
+    return InputFile(url, details["size"], str(details.get("ETag") or details["generation"]))

@@ -1,0 +1,44 @@
+"""What a user can say about how files are read."""
+
+import codecs
+
+import msgspec
+
+from mainloc_core import schema
+from mainloc_core.errors import UsageError
+
+FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "xlsx", "doc", "article")
+FORMATS_IN_WORDS = (
+    "JSON Lines, a JSON array, CSV, TSV, Parquet, xlsx, <doc> dumps and one article per .txt file"
+)
+ROLES = ("id", "title", "body", "date")
+
+
+class ReadOptions(msgspec.Struct, frozen=True):
+    """A column is given by name, or by its position counting from 1."""
+
+    format: str | None = None
+    encoding: str | None = None
+    id_column: str | None = None
+    title_column: str | None = None
+    body_column: str | None = None
+    date_column: str | None = None
+    keep_columns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.getincrementaldecoder(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
+        except LookupError as error:
+            raise UsageError(f"--encoding {self.encoding} is unknown; try gb18030 or big5") from error
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        chosen = (self.id_column, self.title_column, self.body_column, self.date_column)
+        return {role: name for role, name in zip(ROLES, chosen, strict=True) if name}
+
+    @property
+    def kept_names(self) -> list[str]:
+        """The output's names for the kept columns. One that clashes with ours gets `input_`."""
+        ours = schema.output_schema(candidates=True).names
+        return [f"input_{name}" if name.lower() in ours else name for name in self.keep_columns]
