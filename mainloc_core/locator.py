@@ -1,18 +1,19 @@
 """One loaded model, ready to answer batches of articles."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import torch
 
 from mainloc_core import schema
+from mainloc_core.archive.articles import Texts
 from mainloc_core.gazetteer.lexicon import Aliases
 from mainloc_core.model import Model
 from mainloc_core.model_folder import ModelFolder
 from mainloc_core.ranking.answers import answer_table
-from mainloc_core.ranking.mentions import Mentions, join_articles
+from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.ranked import Calibration, Ranked
+from mainloc_core.text import JoinedText
 
 
 class Locator:
@@ -22,14 +23,14 @@ class Locator:
         self.method: Any = self.model.method(aliases)
 
     @torch.inference_mode()
-    def tag(self, titles: Sequence[str], bodies: Sequence[str]) -> Mentions:
-        return self.method.tag(join_articles(titles, bodies))
+    def tag(self, texts: Texts) -> Mentions:
+        return self.method.tag(JoinedText.of(texts.plain))
 
     @torch.inference_mode()
-    def rank(self, mentions: Mentions, candidate_count: int = 0) -> pa.Table:
+    def rank(self, texts: Texts, mentions: Mentions, candidate_count: int = 0) -> pa.Table:
         """The answer columns and `model`, with a row for each article."""
         candidates, inputs = self.method.prepare(mentions)
         scores, strengths = (values.numpy() for values in self.model.ranker(inputs))
         ranked = Ranked.of(candidates, scores, strengths, Calibration(*self.model.meta.calibration))
-        answers = answer_table(ranked, candidate_count)
+        answers = answer_table(ranked, texts.given, candidate_count)
         return answers.append_column(schema.MODEL, pa.repeat(self.label, len(answers)))

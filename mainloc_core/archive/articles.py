@@ -27,18 +27,18 @@ class BadArticleError(ValueError):
 
 @dataclass
 class Texts:
-    """Titles and bodies as they were given, and as the model reads them."""
+    """Each title and then its body, as they were given and as the model reads them."""
 
-    given: list[tuple[str, str]] = field(default_factory=list)
-    plain: list[str] = field(default_factory=list)  # each title, then its body
+    given: list[str] = field(default_factory=list)
+    plain: list[str] = field(default_factory=list)
     characters: int = 0
 
     def __len__(self) -> int:
-        return len(self.given)
+        return len(self.given) // 2
 
     @property
     def is_full(self) -> bool:
-        return self.characters >= BATCH_CHARACTERS or len(self.given) >= BATCH_ARTICLES
+        return self.characters >= BATCH_CHARACTERS or len(self) >= BATCH_ARTICLES
 
     def add(self, title: Any, body: Any, may_be_empty: bool = False) -> int:
         """Add an article, and give a digest of its text."""
@@ -49,8 +49,9 @@ class Texts:
         plain = (plain_text(given[0]), plain_text(given[1]))
         if not (plain[0] or plain[1] or may_be_empty):
             raise BadArticleError("no text")
+        _encoded(given[0])
         digest = xxhash.xxh3_64_intdigest(_encoded(plain[1]), xxhash.xxh3_64_intdigest(_encoded(plain[0])))
-        self.given.append(given)
+        self.given += given
         self.plain += plain
         self.characters += size
         return digest
@@ -67,7 +68,7 @@ class ArticleBatch:
     texts: Texts = field(default_factory=Texts)
     rows: list[tuple[Any, ...]] = field(default_factory=list)
     rejects: list[tuple[str, int, str, str]] = field(default_factory=list)
-    unreadable_dates: int = 0
+    undated: list[str] = field(default_factory=list)  # the file of each unreadable date
 
     @property
     def is_full(self) -> bool:
@@ -95,9 +96,10 @@ class ArticleBatch:
         title, written = get(columns.title), get(columns.date)
         digest = self.texts.add(title, get(columns.body))
         published = read_date(written) if written else None
-        self.unreadable_dates += bool(written and published is None and str(written).strip())
+        if written and published is None and str(written).strip():
+            self.undated.append(path)
         key = xxhash.xxh3_64_intdigest(id_bytes, digest)
-        title = self.texts.given[-1][0] or None
+        title = self.texts.given[-2] or None
         self.rows.append((id_ or f"{digest:016x}", title, published, path, row, key, *kept))
 
     def table(self) -> pa.Table:

@@ -1,5 +1,6 @@
 """Tell a file's format and encoding from its name and its start, and read its records."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -36,7 +37,7 @@ def detect_layout(file: InputFile, stream: IO[bytes], options: ReadOptions) -> L
     named = "parquet" if start.startswith(b"PAR1") else options.format or extension
     if named in ("parquet", "xlsx"):
         return Layout(named)
-    encoding = options.encoding or _encoding_of(start)
+    encoding = codecs.lookup(options.encoding).name if options.encoding else _encoding_of(start)
     if not encoding:
         raise _unknown_format()
     text = start.decode(encoding, "replace").lstrip("\ufeff \t\r\n")

@@ -40,7 +40,7 @@ def parse_line(line: str) -> Fields | Fault:
 
 def array_records(text: IO[str]) -> Iterator[Record]:
     """The elements of an array, or objects one after another however they are indented."""
-    buffer = text.read(CHUNK).lstrip()
+    buffer = text.read(CHUNK).removeprefix("\ufeff").lstrip()
     is_open = buffer.startswith("[")
     position, row = int(is_open), 1
     while True:

@@ -17,33 +17,32 @@ from mainloc_core.errors import UnreadableFileError
 
 DELIMITERS = ",\t;|"
 ROWS_ABOVE_HEADER = 20
+_WORKBOOK_ERRORS = (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError)
 
 Cells = Sequence[Any]
-Rows = Iterable[tuple[int, Cells | Fault]]
+Rows = Iterable[tuple[int, Cells]]
 
 
-def find_header(rows: Sequence[Cells | Fault], options: ReadOptions) -> int | None:
+def find_header(rows: Sequence[Cells], options: ReadOptions) -> int | None:
     """The first row with the most column names that we know."""
-    scores = [0 if isinstance(row, Fault) else header_score(row, options) for row in rows]
+    scores = [header_score(row, options) for row in rows]
     return scores.index(max(scores)) if any(scores) else None
 
 
 def table_records(rows: Rows, options: ReadOptions, delimiter: str = "") -> Iterator[Record]:
     """Without a header, columns are named by position. Only delimited rows can be ragged."""
-    filled = (row for row in rows if isinstance(row[1], Fault) or not _is_blank(row[1]))
+    filled = (row for row in rows if not _is_blank(row[1]))
     top = list(islice(filled, ROWS_ABOVE_HEADER))
     header_at = find_header([cells for _, cells in top], options)
     if header_at is None:
-        widths = Counter(len(cells) for _, cells in top if not isinstance(cells, Fault))
+        widths = Counter(len(cells) for _, cells in top)
         header: Any = [""] * max(widths, key=widths.__getitem__, default=0)
     else:
         header, top = top[header_at][1], top[header_at + 1 :]
     names = _distinct_names(header)
     needed = max((n for n, name in enumerate(header, 1) if name), default=len(header))
     for row, cells in chain(top, filled):
-        if isinstance(cells, Fault):
-            yield row, cells
-        elif delimiter and (len(cells) < needed or not _is_blank(cells[len(names) :])):
+        if delimiter and (len(cells) < needed or not _is_blank(cells[len(names) :])):
             reason = f"ragged row: {len(cells)} fields where there are {len(names)} columns"
             yield row, Fault.of(reason, delimiter.join(cells))
         elif cells != header:
@@ -126,9 +125,6 @@ def _sheet_rows(sheet: Any) -> Iterator[Cells]:
             yield [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
     except _WORKBOOK_ERRORS as error:
         raise UnreadableFileError(f"the sheet {sheet.title} is damaged: {error}") from error
-
-
-_WORKBOOK_ERRORS = (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError)
 
 
 def _is_blank(cells: Cells) -> bool:

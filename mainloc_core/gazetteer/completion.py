@@ -12,8 +12,11 @@ _SEPARATORS = " /,、-"
 _ROOT = -1
 
 
-def readings_of_address(address: str) -> list[int]:
-    """Every place that fits an address: one for 厦门思明区, four for 鼓楼区, none for 火星."""
+def readings_of_address(address: str, whole: bool = False) -> list[int]:
+    """Every place that fits an address: one for 厦门思明区, four for 鼓楼区, none for 火星.
+
+    What follows the last name that fits, such as a street, is passed over unless `whole` is set.
+    """
     lineage, rest = load_places().lineage, fold(address)
     found: list[int] = []
     while rest := rest.lstrip(_SEPARATORS):
@@ -29,7 +32,7 @@ def readings_of_address(address: str) -> list[int]:
                 break
         else:
             break
-    return sorted(found)
+    return [] if whole and rest else sorted(found)
 
 
 @lru_cache(maxsize=1 << 16)

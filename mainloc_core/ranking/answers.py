@@ -1,5 +1,7 @@
 """Spell ranked candidates as the output's columns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,15 +9,17 @@ import pyarrow.compute as pc
 from mainloc_core import schema
 from mainloc_core.arrays import Floats, Ints, offsets_of, owners, ranges, rank_within
 from mainloc_core.gazetteer.places import load_places
+from mainloc_core.markup import offset_map
 from mainloc_core.ranking.candidates import FEATURES
+from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.ranked import Ranked
 
 _EVIDENCE_NAMES = 3
 _LONGEST_EVIDENCE_NAME = 30
 
 
-def answer_table(ranked: Ranked, candidate_count: int = 0) -> pa.Table:
-    """One row for each article."""
+def answer_table(ranked: Ranked, given: Sequence[str], candidate_count: int = 0) -> pa.Table:
+    """One row for each article. `given` is each title and body before markup was removed."""
     candidates, winners, table = ranked.candidates, ranked.winners, load_places().table
     second = ranked.ranks == 1
     runner_up, chance = np.full(len(winners), -1), np.zeros(len(winners))
@@ -33,7 +37,7 @@ def answer_table(ranked: Ranked, candidate_count: int = 0) -> pa.Table:
     }
     answers = pa.Table.from_pydict(columns, schema=schema.ANSWER)
     if candidate_count:
-        return answers.append_column(schema.CANDIDATES, _best_candidates(ranked, candidate_count))
+        return answers.append_column(schema.CANDIDATES, _best_candidates(ranked, given, candidate_count))
     return answers
 
 
@@ -52,15 +56,14 @@ def _evidence(ranked: Ranked) -> pa.Array:
     return pc.binary_join(_lists(counts, names), "、")
 
 
-def _best_candidates(ranked: Ranked, count: int) -> pa.Array:
+def _best_candidates(ranked: Ranked, given: Sequence[str], count: int) -> pa.Array:
     candidates, found = ranked.candidates, ranked.candidates.mentions
     best = ranked.order[ranked.ranks < count]
     links, link_owners = _links_of(ranked, best)
     distinct = candidates.distinct_links[links]
     mentions = candidates.link_mentions[links[distinct]]
-    starts = found.offsets[mentions]
     fields = pa.array(["body", "title"]).take(found.in_title[mentions].astype(np.int8))
-    bounds = (starts.astype(np.int32), (starts + found.lengths[mentions]).astype(np.int32))
+    bounds = _given_spans(found, given)[mentions].T
     spans = pa.StructArray.from_arrays([_spellings(ranked, mentions), fields, *bounds], type=schema.MENTION)
     columns = [
         load_places().table["path"].take(candidates.places[best]).combine_chunks(),
@@ -70,6 +73,17 @@ def _best_candidates(ranked: Ranked, count: int) -> pa.Array:
     ]
     rows = pa.StructArray.from_arrays(columns, type=schema.CANDIDATE)
     return _lists(np.bincount(candidates.articles[best]), rows)
+
+
+def _given_spans(found: Mentions, given: Sequence[str]) -> Ints:
+    """[mention, 2]: its start and end in the text as it was given."""
+    spans = np.stack([found.offsets, found.offsets + found.lengths], axis=1).astype(np.int32)
+    shortened = np.fromiter(map(len, given), np.int64) != found.text.ends - found.text.starts
+    for part in np.flatnonzero(shortened):
+        original = offset_map(given[part])
+        for mention in range(*np.searchsorted(found.parts, [part, part + 1])):
+            spans[mention] = original(*spans[mention].tolist())
+    return spans
 
 
 def _links_of(ranked: Ranked, chosen: Ints) -> tuple[Ints, Ints]:

@@ -1,9 +1,7 @@
 """The names found in a batch of articles, and where in its article each one stands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -14,13 +12,10 @@ from mainloc_core.text import JoinedText
 FAR = 200  # the gap to a neighbour in another part, and the widest that is told apart
 
 
-def join_articles(titles: Sequence[str], bodies: Sequence[str]) -> JoinedText:
-    """One text in which article n has the parts 2n, its title, and 2n + 1, its body."""
-    return JoinedText.of(list(chain.from_iterable(zip(titles, bodies, strict=True))))
-
-
 @dataclass(frozen=True)
 class Mentions:
+    """In the text, article n has the parts 2n, its title, and 2n + 1, its body."""
+
     text: JoinedText
     hits: Hits
 

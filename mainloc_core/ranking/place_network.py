@@ -67,7 +67,7 @@ class PlaceNetwork(nn.Module):
         return scores, take(votes.sum(dim=1), inputs.candidate_readings.rows)
 
     def _read_articles(self, inputs: PlaceInputs) -> Tensor:
-        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), X("DN", 0.5)) if self.training else None
+        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), X("DN", 0.8)) if self.training else None
         sums = pool(self.ngrams, inputs.ngrams, "sum", kept)
         sizes = inputs.ngrams.offsets.diff(append=torch.tensor([len(inputs.ngrams.rows)]))
         words = (sums / (sizes[:, None] + 10).sqrt()).view(-1, 2 * _NGRAM_SIZE)

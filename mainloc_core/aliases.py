@@ -1,0 +1,67 @@
+"""A user's own names: a table of name and place, where the place may be `ignore`."""
+
+import difflib
+
+from mainloc_core.archive.content import open_content, text_of
+from mainloc_core.archive.discovery import look_at
+from mainloc_core.archive.formats import detect_layout
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.archive.tables import delimited_rows
+from mainloc_core.errors import UnreadableFileError, UsageError
+from mainloc_core.gazetteer.completion import readings_of_address
+from mainloc_core.gazetteer.lexicon import Aliases
+from mainloc_core.gazetteer.places import NOWHERE, load_places
+from mainloc_core.storage import canonical
+from mainloc_core.text import fold
+
+_IGNORE = ("ignore", "忽略", "-")
+_HEADERS = ("name", "alias", "名称", "别名")
+_TABLE = ReadOptions(format="csv", title_column="name", body_column="place")
+
+
+def read_aliases(path: str | None) -> Aliases:
+    """Folded names with their places' numbers, or None for a name to ignore."""
+    aliases: dict[str, int | None] = {}
+    for row, cells in _rows(path) if path else ():
+        name = fold(cells[0])
+        if name.startswith("#") or (not aliases and name in _HEADERS):
+            continue
+        try:
+            if len(cells) < 2 or not name or not cells[1]:
+                raise ValueError("expected a name, a comma or tab, and a place or the word ignore")
+            if not "".join(cells).isprintable():
+                raise ValueError("it holds characters that are not text; save the file as UTF-8")
+            place = None if fold(cells[1]) in _IGNORE else place_named(cells[1])
+            if aliases.setdefault(name, place) != place:
+                raise ValueError(f"{cells[0]} already has another place")
+        except ValueError as error:
+            raise UsageError(f"{path}: row {row}: {error}") from error
+    return aliases
+
+
+def place_named(text: str) -> int:
+    """The one place that a path, a code or a whole address stands for."""
+    places = load_places()
+    if text in places.number:
+        return places.number[text]
+    coded = [number for number, place in enumerate(places.all) if place.code == text][:1]
+    found = coded or readings_of_address(text, whole=True)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ValueError(f"{text} may be {' or '.join(places[n].path for n in found)}; write one in full")
+    spellings = {key: place.path for place in places.all[NOWHERE + 1 :] for key in (place.path, place.name)}
+    near = dict.fromkeys(spellings[key] for key in difflib.get_close_matches(text, spellings, 5, 0.5))
+    raise ValueError(f"there is no place {text}" + f"; the nearest are {', '.join(near)}" * bool(near))
+
+
+def _rows(path: str) -> list[tuple[int, list[str]]]:
+    try:
+        file = look_at(canonical(path))
+        with open_content(file) as stream:
+            layout = detect_layout(file, stream, _TABLE)
+            rows = delimited_rows(text_of(stream, layout.encoding), layout.delimiter)
+            stripped = [(row, [cell.strip() for cell in cells]) for row, cells in rows]
+    except (OSError, UnreadableFileError) as error:
+        raise UsageError(f"the alias file {path} cannot be read: {error}") from error
+    return [(row, cells) for row, cells in stripped if any(cells)]

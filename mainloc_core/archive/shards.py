@@ -1,0 +1,164 @@
+"""Cut files into pieces that can be read apart, and group the pieces into shards of work."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from mainloc_core.archive.articles import cell_text
+from mainloc_core.archive.columns import check_columns
+from mainloc_core.archive.content import Content, chunks_of, is_compressed, measure, open_content, text_of
+from mainloc_core.archive.discovery import InputFile
+from mainloc_core.archive.formats import Layout, detect_layout, read_records
+from mainloc_core.archive.json_records import line_records, parse_line
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.archive.records import Fault, Record
+from mainloc_core.storage import read_bytes
+
+_SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 200, 2_000_000
+_BYTES_PER_CHARACTER = 3
+# In these encodings the byte of a line break is never part of another character.
+_CUTTABLE_ENCODINGS = ("utf-8", "utf-8-sig", "gb18030", "gbk", "cp950", "big5")
+
+
+class Piece(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A whole file; with `encoding`, a byte range of its lines; with `spool`, a copy of some records."""
+
+    file: InputFile
+    start: int = 0
+    end: int = 0
+    first_row: int = 1
+    encoding: str = ""
+    spool: str = ""
+
+    @property
+    def weight(self) -> int:
+        """About how many bytes of text it holds."""
+        if self.encoding or self.spool:
+            return self.end - self.start
+        is_packed = self.file.path.lower().endswith((".gz", ".bz2", ".zst", ".parquet", ".xlsx"))
+        return self.file.size * (3 if is_packed else 1)
+
+
+class Survey(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What a file holds and how it is read. `resumed`: the pieces leave out a part read before."""
+
+    content: Content
+    description: str
+    resumed: bool = False
+
+
+def piece_records(piece: Piece, options: ReadOptions, surveyed: Callable[[Survey], None]) -> Iterator[Record]:
+    """A whole file has not been surveyed before, so that a small one is opened only once."""
+    if piece.spool:
+        lines = read_bytes(piece.spool).decode("utf-8", "surrogatepass").split("\n")
+        yield from map(_unspooled, filter(None, lines))
+        return
+    with open_content(piece.file) as stream:
+        if piece.encoding:
+            yield from line_records(text_of(stream, piece.encoding, piece.start, piece.end), piece.first_row)
+        else:
+            content = measure(chunks_of(piece.file, stream))
+            _, description, records = _open_records(piece.file, stream, options)
+            surveyed(Survey(content, description))
+            yield from records
+
+
+def cut_file(
+    file: InputFile, options: ReadOptions, size: int, resume_at: int, keep: Callable[[int, bytes], str]
+) -> tuple[Survey, list[Piece]]:
+    """Pieces of about `size` bytes. Plain JSON Lines is cut where it lies, from `resume_at` on.
+
+    Any other file is read through once, and `keep` stores each copy and says where.
+    """
+    with open_content(file) as stream:
+        layout = detect_layout(file, stream, options)
+        if layout.format == "jsonl" and layout.encoding in _CUTTABLE_ENCODINGS and not is_compressed(stream):
+            cuts: list[tuple[int, int]] = []
+            content = measure(_noting_cuts(chunks_of(file, stream), resume_at, size, cuts))
+            spans = pairwise([*cuts, (content.size, 0)])
+            pieces = [Piece(file, start, end, row, layout.encoding) for (start, row), (end, _) in spans]
+            return Survey(content, _open_records(file, stream, options)[1], resume_at > 0), pieces
+        content = measure(chunks_of(file, stream))
+        _, description, records = _open_records(file, stream, options)
+        copies = enumerate(_spools(records, size))
+        return Survey(content, description), [Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies]
+
+
+def group_pieces(pieces: Sequence[Piece], size: int) -> list[list[Piece]]:
+    """Shards of about `size` bytes, the largest first so that workers finish together."""
+    shards: list[list[Piece]] = []
+    room = 0
+    for piece in pieces:
+        weight = piece.weight + 1000  # opening a file costs about as much as this many bytes
+        if weight > room:
+            shards.append([])
+            room = size
+        shards[-1].append(piece)
+        room -= weight
+    return sorted(shards, key=lambda shard: -sum(piece.weight for piece in shard))
+
+
+def _open_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -> tuple[Layout, str, Iterator[Record]]:
+    """Records, once the first of them have shown that the choice of columns is sound."""
+    layout = detect_layout(file, stream, options)
+    records = read_records(file, stream, layout, options)
+    first, sample, characters = [], [], 0
+    for record in islice(records, _SAMPLE_RECORDS):
+        first.append(record)
+        fields = parse_line(record[1]) if isinstance(record[1], str) else record[1]
+        if not isinstance(fields, Fault):
+            sample.append(fields)
+            characters += sum(len(value) for value in fields.values() if isinstance(value, str | list))
+        if characters > _SAMPLE_CHARACTERS:
+            break
+    is_table = layout.format != "article"
+    columns = f": {check_columns(sample, options)}" if sample and is_table else ""
+    return layout, f"{layout.format} {layout.encoding}".strip() + columns, chain(first, records)
+
+
+def _noting_cuts(chunks: Iterable[bytes], start: int, size: int, cuts: list[tuple[int, int]]) -> Iterator[bytes]:
+    """Pass the chunks on, noting the offset and the row of a line about every `size` bytes."""
+    done, rows, wanted = 0, 1, start
+    for chunk in chunks:
+        is_break = np.frombuffer(chunk, np.uint8) == ord("\n")
+        while wanted <= done + len(chunk):
+            line_start = chunk.find(b"\n", max(wanted - done - 1, 0)) + 1 if wanted else 0
+            if wanted and not line_start:
+                break
+            cuts.append((done + line_start, rows + int(np.count_nonzero(is_break[:line_start]))))
+            wanted = done + line_start + size
+        done, rows = done + len(chunk), rows + int(np.count_nonzero(is_break))
+        yield chunk
+
+
+def _spools(records: Iterable[Record], size: int) -> Iterator[bytes]:
+    lines: list[str] = []
+    characters = 0
+    for record in records:
+        lines.append(_spooled(record))
+        characters += len(lines[-1])
+        if characters * _BYTES_PER_CHARACTER >= size:
+            yield "".join(lines).encode("utf-8", "surrogatepass")
+            lines, characters = [], 0
+    if lines:
+        yield "".join(lines).encode("utf-8", "surrogatepass")
+
+
+def _spooled(record: Record) -> str:
+    """The row, with a minus sign for a fault, then a tab and a line of JSON."""
+    row, content = record
+    if isinstance(content, Fault):
+        return f"{-row}\t{json.dumps([content.reason, content.raw])}\n"
+    if isinstance(content, str):
+        return f"{row}\t{content}\n"
+    cells: Any = {k: v if isinstance(v, str | list | dict) else cell_text(v) for k, v in content.items()}
+    return f"{row}\t{json.dumps(cells, ensure_ascii=False, default=str)}\n"
+
+
+def _unspooled(line: str) -> Record:
+    row, _, content = line.partition("\t")
+    return (-int(row), Fault(*json.loads(content))) if row[0] == "-" else (int(row), content)

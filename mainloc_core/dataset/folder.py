@@ -1,0 +1,110 @@
+"""The layout of an output folder, and the few ways in which its files change."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TypeVar
+
+import msgspec
+
+from mainloc_core.archive.discovery import STATE_FOLDER
+from mainloc_core.errors import UsageError
+from mainloc_core.storage import filesystem, is_remote
+
+REJECTED, RUNS = "_rejected", "_runs"
+LEDGER, JOURNAL, LOCK, STAGING = (
+    f"{STATE_FOLDER}/{name}" for name in ("ledger.json", "journal.json", "lock", "staging")
+)
+_LEFT_BY_SYSTEMS = (".DS_Store", "lost+found")
+
+Loaded = TypeVar("Loaded")
+
+
+def partition_of(province: str) -> str:
+    return f"province={province}"
+
+
+class OutputFolder:
+    """Names are relative to the folder. A file appears whole or not at all."""
+
+    def __init__(self, root: str) -> None:
+        self.root, self.store, self.is_remote = root, filesystem(root), is_remote(root)
+
+    def path(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    def check_is_ours(self) -> None:
+        names = self.names_in("")
+        if self.store.isfile(self.root):
+            raise UsageError(f"the output {self.root} is a file; give a folder")
+        if STATE_FOLDER not in names and (others := sorted(set(names) - set(_LEFT_BY_SYSTEMS))):
+            raise UsageError(
+                f"the output folder {self.root} holds files that mainloc did not write, "
+                f"such as {others[0]}; give a new or empty folder"
+            )
+
+    def names_in(self, folder: str) -> list[str]:
+        try:
+            return [path.rpartition("/")[2] for path in self.store.ls(self.path(folder), detail=False)]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def exists(self, name: str) -> bool:
+        return self.store.exists(self.path(name))
+
+    def read(self, name: str, start: int | None = None, end: int | None = None) -> bytes:
+        return self.store.cat_file(self.path(name), start, end)
+
+    def load(self, name: str, kind: type[Loaded]) -> Loaded:
+        return msgspec.json.decode(self.read(name), type=kind)
+
+    def save(self, name: str, value: object) -> None:
+        self.write(name, msgspec.json.encode(value))
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.creating(name) as file:
+            file.write(content)
+
+    @contextmanager
+    def creating(self, name: str) -> Iterator[IO[bytes]]:
+        draft = f"{STAGING}/{uuid.uuid4().hex}.draft"
+        self._make_parent(draft)
+        with self.store.open(self.path(draft), "wb") as file:
+            yield file
+            if not self.is_remote:
+                file.flush()
+                os.fsync(file.fileno())
+        self.move(draft, name)
+
+    def move(self, source: str, target: str) -> None:
+        """A rename on a disk. On an object store it is a whole copy, and then a delete."""
+        if self.is_remote:
+            self.store.cp_file(self.path(source), self.path(target))
+            self.store.rm_file(self.path(source))
+        else:
+            self._make_parent(target)
+            Path(self.path(source)).replace(self.path(target))
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.store.rm_file(self.path(name))
+
+    def clear_staging(self) -> None:
+        paths = [self.path(f"{STAGING}/{name}") for name in self.names_in(STAGING)]
+        if paths:
+            self.store.rm(paths)
+
+    def sync(self, folders: set[str]) -> None:
+        """Make the renames into these folders last through a power cut."""
+        for folder in folders if os.name == "posix" and not self.is_remote else ():
+            descriptor = os.open(self.path(folder), os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def _make_parent(self, name: str) -> None:
+        if not self.is_remote:
+            Path(self.path(name)).parent.mkdir(parents=True, exist_ok=True)
