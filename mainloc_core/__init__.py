@@ -1,0 +1,20 @@
+"""Say where Chinese news articles are about. This package holds all the logic, and no Beam."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mainloc_core.errors import MainlocError
+
+if TYPE_CHECKING:
+    from mainloc_core.gazetteer.tables import complete, divisions
+    from mainloc_core.locating import locate
+
+__all__ = ["MainlocError", "complete", "divisions", "locate"]
+_HOMES = {"locate": "locating", "complete": "gazetteer.tables", "divisions": "gazetteer.tables"}
+
+
+def __getattr__(name: str) -> Any:
+    # torch and pandas take seconds to import, and the commands seldom need them at once.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__} has no attribute {name}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,5 +1,6 @@
 """Everything that a worker needs to know about a run."""
 
+import os
 from functools import cache
 
 import msgspec
@@ -7,8 +8,13 @@ import pyarrow as pa
 import xxhash
 
 from mainloc_core import schema
+from mainloc_core.aliases import read_aliases
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.gazetteer.places import DATA
+from mainloc_core.model_folder import ModelFolder, model_location
+from mainloc_core.storage import Location
+
+WORKER_NUMBER = "MAINLOC_WORKER"  # an environment variable
 
 
 def digest_of(*values: object) -> str:
@@ -20,8 +26,17 @@ class ModelChoice(msgspec.Struct, frozen=True):
 
     location: str
     label: str
+    tags_whole_text: bool
     device: str = "auto"
     aliases: tuple[tuple[str, int | None], ...] = ()
+
+    @classmethod
+    def of(cls, model: Location = "default", device: str = "auto", aliases: Location | None = None) -> "ModelChoice":
+        """Check the model folder and the alias file, without loading torch."""
+        location = model_location(model)
+        own = read_aliases(os.fspath(aliases)) if aliases else {}
+        folder = ModelFolder.read(location)
+        return cls(location, folder.label, folder.meta.method == "names", device, tuple(own.items()))
 
     @property
     def fingerprint(self) -> str:

@@ -1,5 +1,7 @@
 """One loaded model, ready to answer batches of articles."""
 
+import threading
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -7,13 +9,17 @@ import torch
 
 from mainloc_core import schema
 from mainloc_core.archive.articles import Texts
+from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.lexicon import Aliases
-from mainloc_core.model import Model
+from mainloc_core.job import ModelChoice
+from mainloc_core.model import Model, choose_device
 from mainloc_core.model_folder import ModelFolder
 from mainloc_core.ranking.answers import answer_table
 from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.ranked import Calibration, Ranked
 from mainloc_core.text import JoinedText
+
+_LOADING = threading.Lock()
 
 
 class Locator:
@@ -34,3 +40,22 @@ class Locator:
         ranked = Ranked.of(candidates, scores, strengths, Calibration(*self.model.meta.calibration))
         answers = answer_table(ranked, texts.given, candidate_count)
         return answers.append_column(schema.MODEL, pa.repeat(self.label, len(answers)))
+
+    def answer(self, texts: Texts, candidate_count: int = 0) -> pa.Table:
+        return self.rank(texts, self.tag(texts), candidate_count)
+
+
+@lru_cache(maxsize=4)
+def shared_locator(choice: ModelChoice) -> Locator:
+    """Each process loads a model once, however often a runner sets its DoFns up."""
+    folder = ModelFolder.read(choice.location)
+    if folder.label != choice.label:
+        raise UsageError(f"this worker finds {folder.label} at {choice.location}, not {choice.label}")
+    return Locator(folder, choose_device(choice.device), dict(choice.aliases))
+
+
+def worker_locator(choice: ModelChoice) -> Locator:
+    """For a Beam worker: it has one core, and its threads must not each load a copy."""
+    torch.set_num_threads(1)
+    with _LOADING:
+        return shared_locator(choice)

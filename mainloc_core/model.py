@@ -1,5 +1,6 @@
 """A tagger and a ranker as live networks, loaded from or packed into a model folder."""
 
+import os
 from dataclasses import dataclass, field
 
 import msgspec
@@ -10,6 +11,7 @@ from torch import nn
 
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.lexicon import Aliases
+from mainloc_core.job import WORKER_NUMBER
 from mainloc_core.model_folder import META, NAMES, RANKER, TAGGER, Meta, MethodName, ModelFolder
 from mainloc_core.ranking.name_method import FeatureWeights, NameMethod
 from mainloc_core.ranking.place_method import PlaceMethod
@@ -60,11 +62,12 @@ def new_ranker(method: MethodName, tagger: TaggerNetwork) -> nn.Module:
     return PlaceNetwork(PlaceMethod.state_size(tagger)) if method == "places" else FeatureWeights()
 
 
-def choose_device(wanted: str, worker: int = 0) -> str:
-    """auto, cpu or cuda as a torch device. Workers take the visible GPUs in turn."""
+def choose_device(wanted: str) -> str:
+    """auto, cpu or cuda as a torch device. Workers take the GPUs in turn, by number or process id."""
     if wanted not in ("auto", "cpu", "cuda"):
         raise UsageError(f"there is no device {wanted}; give auto, cpu or cuda")
     if wanted != "cpu" and torch.cuda.is_available():
+        worker = int(os.environ.get(WORKER_NUMBER, os.getpid()))
         return f"cuda:{worker % torch.cuda.device_count()}"
     if wanted == "cuda":
         raise UsageError("the device is cuda, but torch sees no GPU; use the device auto or cpu")

@@ -9,11 +9,12 @@ import msgspec
 import xxhash
 
 from mainloc_core.errors import UsageError
-from mainloc_core.storage import canonical, filesystem, read_bytes
+from mainloc_core.storage import Location, canonical, filesystem, read_bytes
 from mainloc_core.tagging.config import TaggerConfig
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "models"
+SHIPPED_NAMES = ("default", "paper")
 META, TAGGER, RANKER, NAMES = "meta.json", "tagger.safetensors", "ranker.safetensors", "names.json"
 
 MethodName = Literal["places", "names"]
@@ -30,6 +31,11 @@ class Meta(msgspec.Struct, frozen=True):
     training: dict[str, Any] = {}
 
 
+def model_location(model: Location) -> str:
+    """A shipped model keeps its name, so that each machine finds its own copy."""
+    return str(model) if model in SHIPPED_NAMES else canonical(model)
+
+
 @dataclass(frozen=True)
 class ModelFolder:
     meta: Meta
@@ -38,7 +44,7 @@ class ModelFolder:
     @classmethod
     def read(cls, model: str) -> "ModelFolder":
         """`model` is default, paper, or a folder's path or URL."""
-        folder = str(SHIPPED / model) if model in ("default", "paper") else canonical(model)
+        folder = str(SHIPPED / model) if model in SHIPPED_NAMES else canonical(model)
         try:
             files = {META: read_bytes(f"{folder}/{META}")}
             version = msgspec.json.decode(files[META], type=dict).get("format_version")

@@ -8,6 +8,7 @@ from fsspec import AbstractFileSystem
 
 from mainloc_core.errors import UsageError
 
+Location = str | os.PathLike[str]
 STORES = {"s3": "s3", "gs": "gcs"}  # the install extra for each scheme
 
 
@@ -15,7 +16,7 @@ def is_remote(location: str) -> bool:
     return "://" in location
 
 
-def canonical(location: str | os.PathLike[str]) -> str:
+def canonical(location: Location) -> str:
     """One spelling for each file or folder, valid from any working directory."""
     text = os.fspath(location)
     return text.rstrip("/") if is_remote(text) else str(Path(text).expanduser().resolve())

@@ -24,6 +24,7 @@ _USUAL_NAMES = {
 USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ANY_USUAL = {name for names in USUAL.values() for name in names}
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
+SAMPLE_RECORDS = 200
 _NEARLY_EMPTY, _FEWEST_TO_JUDGE, _PROSE_CHARACTERS = 0.1, 10, 30
 
 

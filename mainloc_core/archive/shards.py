@@ -9,8 +9,15 @@ import msgspec
 import numpy as np
 
 from mainloc_core.archive.articles import cell_text
-from mainloc_core.archive.columns import check_columns
-from mainloc_core.archive.content import Content, chunks_of, is_compressed, measure, open_content, text_of
+from mainloc_core.archive.columns import SAMPLE_RECORDS, check_columns
+from mainloc_core.archive.content import (
+    Content,
+    chunks_of,
+    is_compressed,
+    measure,
+    open_content,
+    text_of,
+)
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.formats import Layout, detect_layout, read_records
 from mainloc_core.archive.json_records import line_records, parse_line
@@ -18,7 +25,7 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Record
 from mainloc_core.storage import read_bytes
 
-_SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 200, 2_000_000
+_SAMPLE_CHARACTERS = 2_000_000
 _BYTES_PER_CHARACTER = 3
 # In these encodings the byte of a line break is never part of another character.
 _CUTTABLE_ENCODINGS = ("utf-8", "utf-8-sig", "gb18030", "gbk", "cp950", "big5")
@@ -107,7 +114,7 @@ def _open_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -> t
     layout = detect_layout(file, stream, options)
     records = read_records(file, stream, layout, options)
     first, sample, characters = [], [], 0
-    for record in islice(records, _SAMPLE_RECORDS):
+    for record in islice(records, SAMPLE_RECORDS):
         first.append(record)
         fields = parse_line(record[1]) if isinstance(record[1], str) else record[1]
         if not isinstance(fields, Fault):

@@ -12,7 +12,13 @@ import pyarrow.compute as pc
 from mainloc_core import schema
 from mainloc_core.dataset.folder import REJECTED, STAGING, OutputFolder, partition_of
 from mainloc_core.dataset.ledger import Ledger, OptionalColumns
-from mainloc_core.dataset.parts import SMALL_PART_ROWS, Rows, read_part, stage_empty_part, stage_parts
+from mainloc_core.dataset.parts import (
+    SMALL_PART_ROWS,
+    Rows,
+    read_part,
+    stage_empty_part,
+    stage_parts,
+)
 from mainloc_core.dataset.revision import Edit, Outcome, Revision
 from mainloc_core.dataset.staging import ShardReceipt, Slice, receipt_name, staged_schema
 from mainloc_core.gazetteer.places import NOWHERE_NAME
@@ -32,7 +38,6 @@ class Orders(msgspec.Struct):
     columns: OptionalColumns
     edits: dict[str, Edit]
     failed: list[str]
-    prune: bool
 
 
 class AssemblyReceipt(msgspec.Struct):
@@ -71,7 +76,7 @@ class AssemblyTask(msgspec.Struct):
         folder.save(receipt_name(self.name), receipt)
 
     def _revised_rows(self, folder: OutputFolder, orders: Orders, receipt: AssemblyReceipt) -> Iterator[Rows]:
-        revise = Revision(orders.edits, np.frombuffer(folder.read(_FRESH_KEYS), np.uint64), orders.prune)
+        revise = Revision(orders.edits, np.frombuffer(folder.read(_FRESH_KEYS), np.uint64))
         are_rejects = self.partition == REJECTED
         for name in self.rewritten + self.examined:
             outcome = Outcome()
@@ -111,18 +116,19 @@ def plan_assembly(job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], or
 
 
 def _fresh_keys(folder: OutputFolder, job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], orders: Orders) -> bytes:
-    """Only for files whose old rows will be looked up: a new model alone needs none."""
-    wanted = {
-        edit.path
-        for origin, edit in orders.edits.items()
-        if edit.action == "compare" or ledger.sources[origin].vanished
-    }
+    """The keys of the records just read, if any old row will be looked up among them."""
+    edits = orders.edits.items()
+    if not any(edit.action == "compare" or ledger.sources[origin].vanished for origin, edit in edits):
+        return b""
+    # A new model may redo a billion records, none of which is new.
+    redone = {edit.path for origin, edit in edits if edit.action == "replace" and not ledger.sources[origin].vanished}
+    redone.update(orders.failed)
     keys, fields = [np.zeros(0, np.uint64)], staged_schema(job, "")
     for receipt in receipts:
-        if not wanted.isdisjoint(receipt.files):
+        if not redone.issuperset(receipt.files):
             staged = [(receipt.name, piece) for piece in receipt.slices if piece.partition != REJECTED]
-            others = [path for path in receipt.files if path not in wanted]
-            keys += [rows.keys.copy() for rows in _staged_rows(folder, fields, staged, others)]
+            left_out = [path for path in receipt.files if path in redone]
+            keys += [rows.keys.copy() for rows in _staged_rows(folder, fields, staged, left_out)]
     return np.sort(np.concatenate(keys)).tobytes()
 
 

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
-from mainloc_core.archive.content import LONGEST_HEAD, chunks_of, head_digests, open_content, prefix_digests
+from mainloc_core.archive.content import (
+    LONGEST_HEAD,
+    chunks_of,
+    head_digests,
+    open_content,
+    prefix_digests,
+)
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.dataset.ledger import Source
 from mainloc_core.errors import UnreadableFileError

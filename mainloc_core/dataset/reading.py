@@ -2,25 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import IO
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import xxhash
 
-from mainloc_core import schema
 from mainloc_core.archive.articles import ArticleBatch
 from mainloc_core.archive.discovery import InputFile
-from mainloc_core.archive.shards import Piece, Survey, cut_file, piece_records
-from mainloc_core.dataset.folder import REJECTED, STAGING, OutputFolder, partition_of
+from mainloc_core.archive.shards import Piece, cut_file, piece_records
+from mainloc_core.dataset.folder import STAGING, OutputFolder
+from mainloc_core.dataset.staging import (
+    FileTally,
+    Shard,
+    receipt_name,
+)
 from mainloc_core.errors import UnreadableFileError, WorkerError
-from mainloc_core.job import Job, digest_of
+from mainloc_core.job import Job
 
-from mainloc_core.dataset.staging import FileTally, Shard, ShardReceipt, Slice, piece_id, receipt_name, staged_schema
 
 class CutReceipt(msgspec.Struct):
     tally: FileTally
@@ -54,13 +52,15 @@ class CutTask(msgspec.Struct, frozen=True):
         folder.save(receipt_name(self.name), receipt)
 
 
-@dataclass
-class ShardBatch:
+class ShardBatch(NamedTuple):
     """A batch on its way through the pipeline. A shard's last one carries its tallies."""
 
     shard: Shard
     articles: ArticleBatch
     tallies: dict[str, FileTally] | None = None
+    mentions: Any = None
+    answers: pa.Table | None = None
+    device: str = ""
 
 
 def read_shard(shard: Shard, job: Job) -> Iterator[ShardBatch]:
@@ -69,7 +69,7 @@ def read_shard(shard: Shard, job: Job) -> Iterator[ShardBatch]:
     for piece in shard.pieces:
         path = piece.file.path
         try:
-            for record in piece_records(piece, job.reading, lambda s, p=path: tallies[p].add(FileTally(s))):
+            for record in piece_records(piece, job.reading, tallies[path].note_survey):
                 batch.add(path, record)
                 if batch.is_full:
                     yield ShardBatch(shard, _tallied(batch, tallies))

@@ -13,18 +13,21 @@ from mainloc_core.dataset.reading import CutReceipt, CutTask
 from mainloc_core.dataset.staging import FileTally, Shard, ShardReceipt, piece_id, receipt_name
 from mainloc_core.job import Job, digest_of
 
-SMALLEST_SHARD, LARGEST_SHARD = 2 << 20, 128 << 20
+_SMALLEST_SHARD, _LARGEST_HELD_SHARD, _LARGEST_SHARD = 2 << 20, 16 << 20, 128 << 20
+_WHOLE_TEXT_SLOWDOWN = 16
 _SHARDS_PER_WORKER = 48
 # A file is cut only if it is more than this part of a worker's load, because cutting may copy it.
 _UNCUT_SHARE = 0.1
 
 Chore = CutTask | AssemblyTask
+Task = Shard | Chore
 
 
 class Runner(Protocol):
     """Runs tasks to their receipts, some perhaps twice, or raises."""
 
     workers: int
+    holds_whole_shards: bool
 
     def expect(self, weight: int) -> None:
         """Hear how many bytes are coming, in time to start workers."""
@@ -40,14 +43,22 @@ class StagedWork(NamedTuple):
     reused: int
 
 
+def smallest_shard(job: Job) -> int:
+    """Bytes that keep a worker busy for a good part of a second."""
+    return _SMALLEST_SHARD // (_WHOLE_TEXT_SLOWDOWN if job.model.tags_whole_text else 1)
+
+
 def stage_changes(job: Job, changes: Sequence[Change], runner: Runner) -> StagedWork:
     folder = OutputFolder(job.output)
     weight = sum(max(Piece(change.file).weight - change.resume_at, 0) for change in changes)
     runner.expect(weight)
     load = weight // runner.workers
-    size = min(max(load // _SHARDS_PER_WORKER, SMALLEST_SHARD), LARGEST_SHARD)
+    size = min(max(load // _SHARDS_PER_WORKER, smallest_shard(job)), _LARGEST_SHARD)
+    largest_uncut = max(size, int(_UNCUT_SHARE * load))
+    if runner.holds_whole_shards:
+        size, largest_uncut = min(size, _LARGEST_HELD_SHARD), min(largest_uncut, _LARGEST_HELD_SHARD)
     tallies: dict[str, FileTally] = defaultdict(FileTally)
-    pieces = _cut(job, changes, runner, size, max(size, int(_UNCUT_SHARE * load)), tallies)
+    pieces = _cut(job, changes, runner, size, largest_uncut, tallies)
 
     fingerprint = job.fingerprint
     wanted = {piece_id(piece, fingerprint): piece for piece in pieces}

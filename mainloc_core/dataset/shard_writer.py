@@ -1,12 +1,8 @@
 """Stage the rows of one shard."""
 
-from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import IO
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,13 +10,18 @@ import xxhash
 
 from mainloc_core import schema
 from mainloc_core.archive.articles import ArticleBatch
-from mainloc_core.archive.discovery import InputFile
-from mainloc_core.archive.shards import Piece, Survey, cut_file, piece_records
 from mainloc_core.dataset.folder import REJECTED, STAGING, OutputFolder, partition_of
-from mainloc_core.errors import UnreadableFileError, WorkerError
-from mainloc_core.job import Job, digest_of
-
-from mainloc_core.dataset.staging import FileTally, Shard, ShardReceipt, Slice, piece_id, receipt_name, staged_schema
+from mainloc_core.dataset.staging import (
+    FileTally,
+    Shard,
+    ShardReceipt,
+    Slice,
+    piece_id,
+    receipt_name,
+    staged_schema,
+)
+from mainloc_core.errors import WorkerError
+from mainloc_core.job import Job
 
 _HELD_BYTES = 16 << 20
 
@@ -51,6 +52,9 @@ class ShardWriter:
 
     def finish(self, tallies: dict[str, FileTally], device: str) -> None:
         self._flush()
+        records = sum(tally.rows + sum(tally.rejects.values()) for tally in tallies.values())
+        if records != sum(piece.rows for piece in self._slices):
+            raise WorkerError("the runner parted or repeated the batches of a shard; it must fuse the steps")
         self._open.close()
         fingerprint = self._job.fingerprint
         pieces = [piece_id(piece, fingerprint) for piece in self._shard.pieces]

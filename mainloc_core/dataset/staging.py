@@ -1,25 +1,13 @@
 """Work in progress. Each task writes its results under staging, and its receipt last."""
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import IO
 
 import msgspec
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import xxhash
 
 from mainloc_core import schema
-from mainloc_core.archive.articles import ArticleBatch
-from mainloc_core.archive.discovery import InputFile
-from mainloc_core.archive.shards import Piece, Survey, cut_file, piece_records
-from mainloc_core.dataset.folder import REJECTED, STAGING, OutputFolder, partition_of
-from mainloc_core.errors import UnreadableFileError
+from mainloc_core.archive.shards import Piece, Survey
+from mainloc_core.dataset.folder import REJECTED, STAGING
 from mainloc_core.job import Job, digest_of
-
 
 
 def receipt_name(task_name: str) -> str:
@@ -34,6 +22,9 @@ class FileTally(msgspec.Struct, array_like=True, gc=False):
     rows: int = 0
     unreadable_dates: int = 0
     rejects: dict[str, int] = {}
+
+    def note_survey(self, survey: Survey) -> None:
+        self.survey = survey
 
     def add(self, other: "FileTally") -> None:
         self.survey, self.error = self.survey or other.survey, self.error or other.error

@@ -3,22 +3,23 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
 
-from mainloc_core.archive.discovery import Found, InputFile, look_at
+from mainloc_core.archive.discovery import Found
 from mainloc_core.dataset.assembly import AssemblyReceipt, Orders, plan_assembly
 from mainloc_core.dataset.changes import Change, find_changes
 from mainloc_core.dataset.commit import commit, finish_commit
 from mainloc_core.dataset.folder import JOURNAL, REJECTED, RUNS, OutputFolder
-from mainloc_core.dataset.ledger import Ledger, Source, read_ledger
+from mainloc_core.dataset.ledger import Ledger, read_ledger
 from mainloc_core.dataset.lock import locked
-from mainloc_core.dataset.revision import Action, Edit, Outcome
+from mainloc_core.dataset.revision import Outcome
 from mainloc_core.dataset.run_record import RunRecord
 from mainloc_core.dataset.scheduling import Runner, StagedWork, stage_changes
+from mainloc_core.dataset.settlement import edits_for, failures, sources_after, without_failures
 from mainloc_core.dataset.staging import FileTally, receipt_name
 from mainloc_core.errors import FolderBusyError
 from mainloc_core.job import Job
@@ -38,13 +39,13 @@ def update_folder(job: Job, found: Found, runner: Runner, prune: bool = False) -
         ledger = read_ledger(folder)
         changes = find_changes(found.files, ledger.sources, job.fingerprint)
         work = stage_changes(job, [change for change in changes if change.kind != "same"], runner)
-        record.failed_files |= _failures(work, found.files)
-        changes = _without_failures(changes, record.failed_files)
-        edits = _edits(changes, ledger.sources, work.tallies, prune)
-        sources = _sources(job, changes, ledger.sources, work.tallies)
+        record.failed_files |= failures(work, found.files)
+        changes = without_failures(changes, record.failed_files)
+        edits = edits_for(changes, ledger.sources, work.tallies, prune)
+        sources = sources_after(job, changes, ledger.sources, work.tallies)
         if edits or sources != ledger.sources or not ledger.parts:
             columns = ledger.columns.widened(job.candidates > 0, job.reading.kept_names)
-            orders = Orders(columns, edits, list(record.failed_files), prune)
+            orders = Orders(columns, edits, list(record.failed_files))
             tasks = plan_assembly(job, ledger, work.receipts, orders)
             runner.perform(tasks)
             receipts = [folder.load(receipt_name(task.name), AssemblyReceipt) for task in tasks]
@@ -74,57 +75,6 @@ def preview(job: Job, found: Found) -> tuple[RunRecord, list[Change]]:
     _note_files(record, job, changes, ledger)
     record.rows_vanished = sum(ledger.sources[c.origin].vanished for c in changes if c.origin)
     return record, changes
-
-
-def _failures(work: StagedWork, files: Mapping[str, InputFile]) -> dict[str, str]:
-    def has_changed(file: InputFile) -> bool:
-        try:
-            return look_at(file.path) != file
-        except OSError:
-            return True
-
-    errors = {
-        path: "it changed while it was being read" if has_changed(files[path]) else tally.error
-        for path, tally in work.tallies.items()
-    }
-    return {path: error for path, error in errors.items() if error}
-
-
-def _without_failures(changes: Sequence[Change], failed: Mapping[str, str]) -> list[Change]:
-    return [change for change in changes if change.file.path not in failed]
-
-
-def _edits(
-    changes: Sequence[Change], known: Mapping[str, Source], tallies: Mapping[str, FileTally], prune: bool
-) -> dict[str, Edit]:
-    """By the path that the old rows have."""
-    origins = {change.origin for change in changes}
-    edits = {}
-    for file, kind, origin, _ in changes:
-        if file.path in known and file.path not in origins:  # another file has been moved over it
-            edits[file.path] = Edit(file.path, "compare")
-        if origin is not None:
-            survey = tallies[file.path].survey if kind != "same" else None
-            action: Action = "keep" if not survey or survey.resumed else "replace" if kind == "redo" else "compare"
-            may_lose_vanished = known[origin].vanished and (prune or kind == "grown")
-            if action != "keep" or origin != file.path or may_lose_vanished:
-                edits[origin] = Edit(file.path, action)
-    return edits
-
-
-def _sources(
-    job: Job, changes: Sequence[Change], known: Mapping[str, Source], tallies: Mapping[str, FileTally]
-) -> dict[str, Source]:
-    origins, fingerprints = {change.origin for change in changes}, (job.fingerprint, job.model.fingerprint)
-    sources = {path: source for path, source in known.items() if path not in origins}
-    for file, _, origin, _ in changes:
-        tally = tallies.get(file.path)
-        if tally and tally.survey:
-            earlier = known[origin].rows if origin and tally.survey.resumed else 0
-            sources[file.path] = Source(file.stamp, tally.survey.content, *fingerprints, earlier + tally.rows)
-        elif origin:
-            sources[file.path] = replace(known[origin], stamp=file.stamp)
-    return sources
 
 
 def _new_record(job: Job, found: Found) -> RunRecord:

@@ -1,5 +1,6 @@
 """Fit a ranker's network to labelled articles."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from mainloc_core.arrays import Flags, Floats
 from mainloc_core.gazetteer.places import load_places
 from mainloc_core.ranking.candidates import Candidates
 from mainloc_core.ranking.ranked import Calibration, log_odds, softmax_by_article
-import os
+
 X = lambda k, d: float(os.environ.get(k, d))
 
 

@@ -11,6 +11,7 @@ _WIDTH, _VOTES, _NGRAM_SIZE = 48, 16, 16
 _ARTICLE_NUMBERS, _MENTION_NUMBERS, _READING_NUMBERS, _CANDIDATE_NUMBERS = 27, 23, 11, 5
 _ROW_STEP = 64
 import os
+
 X = lambda k, d: float(os.environ.get(k, d))
 
 

@@ -1,0 +1,1 @@
+"""The commands: extract, locate, report, evaluate and train."""

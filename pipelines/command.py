@@ -1,0 +1,72 @@
+"""What every command shares: one-line errors, plain logging and exit codes."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, NoReturn
+
+from mainloc_core.errors import FolderBusyError, MainlocError, UsageError
+
+log = logging.getLogger(__name__)
+
+
+class Exit(IntEnum):
+    DONE = 0
+    BAD_INPUT = 1
+    USAGE = 2
+    BUSY = 3
+    FAILED = 4
+    INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**{"allow_abbrev": False, **settings})
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see --help)")
+
+
+def number(kind: type, least: float, most: float = float("inf")) -> Callable[[str], Any]:
+    """An argparse type for a number within bounds."""
+
+    def parse(text: str) -> Any:
+        if not least <= (value := kind(text)) <= most:
+            upper = f"to {most}" if most < float("inf") else "up"
+            raise argparse.ArgumentTypeError(f"{text} is not a number from {least} {upper}")
+        return value
+
+    parse.__name__ = kind.__name__
+    return parse
+
+
+def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) -> int:
+    """Run a command and give its exit code."""
+    _set_up_logging()
+    try:
+        return main(sys.argv[1:] if arguments is None else arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.FAILED
+    except (MainlocError, OSError) as error:
+        log.error("error: %s", error)
+        return {UsageError: Exit.USAGE, FolderBusyError: Exit.BUSY}.get(type(error), Exit.FAILED)
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+
+
+def quieten_libraries() -> None:
+    """Beam logs to the root logger, and repeats there every error that it also raises."""
+    logging.getLogger().addHandler(logging.NullHandler())
+    logging.captureWarnings(True)
+
+
+def _set_up_logging() -> None:
+    quieten_libraries()
+    for package in ("pipelines", "mainloc_core", "__main__"):
+        logger = logging.getLogger(package)
+        logger.handlers = [logging.StreamHandler()]
+        logger.setLevel(logging.INFO)

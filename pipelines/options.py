@@ -1,0 +1,62 @@
+"""Flags that several commands take, and runner configs."""
+
+import argparse
+import tomllib
+from pathlib import Path
+
+import runner_configs
+from mainloc_core.archive.options import FORMATS, ROLES, ReadOptions
+from mainloc_core.errors import UsageError
+from pipelines.command import Parser
+
+CONFIGS = Path(runner_configs.__file__).parent
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", default="default", help="default, paper or a model folder")
+    add_device_flag(group)
+    group.add_argument("--aliases", metavar="FILE", help="your own names: rows of name,place or name,ignore")
+
+
+def add_device_flag(group: "argparse._ActionsContainer") -> None:
+    group.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes a GPU where there is one")
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("reading", "Each is found by itself unless given. Columns go by name, or by position from 1.")
+    group.add_argument("--format", choices=FORMATS)
+    group.add_argument("--encoding", help="such as utf-8, gb18030 or big5")
+    for role in ROLES:
+        group.add_argument(f"--{role}-column", metavar="COLUMN")
+    return group
+
+
+def read_options(flags: argparse.Namespace) -> ReadOptions:
+    columns = [getattr(flags, f"{role}_column") for role in ROLES]
+    kept = (name for names in getattr(flags, "keep_columns", ()) for name in names.split(","))
+    return ReadOptions(flags.format, flags.encoding, *columns, keep_columns=tuple(dict.fromkeys(filter(None, kept))))
+
+
+def with_config(arguments: list[str]) -> list[str]:
+    """Put the flags of any --config first, so that those on the command line override them."""
+    parser = Parser(add_help=False)
+    parser.add_argument("--config")
+    name = parser.parse_known_args(arguments)[0].config
+    return [*config_flags(name), *arguments] if name else arguments
+
+
+def config_flags(name: str) -> list[str]:
+    shipped = CONFIGS / f"{name.removeprefix('runner_configs/').removesuffix('.toml')}.toml"
+    path = next((path for path in (Path(name), Path(f"{name}.toml")) if path.is_file()), shipped)
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        names = ", ".join(sorted(config.stem for config in CONFIGS.glob("*.toml")))
+        raise UsageError(f"--config {name}: {error}. Give a TOML file or one of {names}") from error
+    return [
+        f"--{flag}" if each is True else f"--{flag}={each}"
+        for flag, value in settings.items()
+        for each in (value if isinstance(value, list) else [value])
+        if each is not False
+    ]

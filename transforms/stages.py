@@ -1,0 +1,49 @@
+"""The stages of a run. Each takes tasks and gives the names of those that it has finished."""
+
+import apache_beam as beam
+
+from mainloc_core.dataset.scheduling import Chore, Task
+from mainloc_core.dataset.staging import Shard
+from mainloc_core.job import Job
+from transforms.rank import RankPlaces
+from transforms.read import ReadShard
+from transforms.tag import TagPlaces
+from transforms.write import WriteShard
+
+
+class LocateShards(beam.PTransform):
+    """One straight line with no shuffle, so that an article's text never leaves its worker."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+        job = self._job
+        return (
+            shards
+            | "Read" >> beam.ParDo(ReadShard(job))
+            | "Tag" >> beam.ParDo(TagPlaces(job.model))
+            | "Rank" >> beam.ParDo(RankPlaces(job.model, job.candidates))
+            | "Write" >> beam.ParDo(WriteShard(job))
+        )
+
+
+class PerformChores(beam.PTransform):
+    """Cut large files into pieces before the shards are read, or assemble parts after."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def expand(self, chores: beam.PCollection) -> beam.PCollection:
+        return chores | "Perform" >> beam.Map(_perform, self._job)
+
+
+def stage_for(task: Task, job: Job) -> beam.PTransform:
+    return LocateShards(job) if isinstance(task, Shard) else PerformChores(job)
+
+
+def _perform(chore: Chore, job: Job) -> str:
+    chore(job)
+    return chore.name
