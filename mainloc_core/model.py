@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 import safetensors.torch
@@ -42,6 +43,13 @@ class Model:
             cause = " ".join(str(error).split())[:300]
             raise UsageError(f"model {meta.name} is damaged or does not fit its {META}: {cause}") from error
         return cls(meta, Tagger(network, device), ranker, counts)
+
+    @classmethod
+    def around(cls, tagger: Tagger, notes: dict[str, Any]) -> "Model":
+        """A new tagger with the shipped paper model's ranker, whose features suit any tagger."""
+        paper = cls.load(ModelFolder.read("paper"))
+        training = {**paper.meta.training, "tagger": notes}
+        return cls(msgspec.structs.replace(paper.meta, tagger=tagger.config, training=training), tagger, paper.ranker)
 
     def packed(self) -> ModelFolder:
         files = {

@@ -43,14 +43,14 @@ class Columns(NamedTuple):
 
 @lru_cache(maxsize=256)
 def choose_columns(keys: tuple[str, ...], options: ReadOptions) -> Columns:
-    named = {role: _named(keys, name) for role, name in options.named_columns.items()}
+    named = {role: named_column(keys, name) for role, name in options.named_columns.items()}
     free = [key for key in keys if key not in named.values()]
 
     def choose(role: str, *otherwise: str) -> str | None:
         usual = (key for each in (role, *otherwise) for key in _usual(free, each))
         return named[role] if role in named else next(usual, None)
 
-    kept = tuple(_named(keys, name) for name in options.keep_columns)
+    kept = tuple(named_column(keys, name) for name in options.keep_columns)
     return Columns(choose("id"), choose("title"), choose("body", "summary"), choose("date"), kept)
 
 
@@ -115,7 +115,7 @@ def _usual(keys: Sequence[str], role: str) -> list[str]:
     return sorted(matches, key=lambda key: (USUAL[role].index(_simplified(key)), len(key)))
 
 
-def _named(keys: Sequence[str], name: str) -> str | None:
+def named_column(keys: Sequence[str], name: str) -> str | None:
     if name in keys:
         return name
     if name.lstrip("#").isdecimal():

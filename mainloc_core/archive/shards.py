@@ -8,7 +8,7 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from mainloc_core.archive.articles import cell_text
+from mainloc_core.archive.articles import ArticleBatch, cell_text
 from mainloc_core.archive.columns import SAMPLE_RECORDS, check_columns
 from mainloc_core.archive.content import (
     Content,
@@ -18,11 +18,12 @@ from mainloc_core.archive.content import (
     open_content,
     text_of,
 )
-from mainloc_core.archive.discovery import InputFile
+from mainloc_core.archive.discovery import InputFile, find_files
 from mainloc_core.archive.formats import Layout, detect_layout, read_records
 from mainloc_core.archive.json_records import line_records, parse_line
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Record
+from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.storage import read_bytes
 
 _SAMPLE_CHARACTERS = 2_000_000
@@ -72,6 +73,21 @@ def piece_records(piece: Piece, options: ReadOptions, surveyed: Callable[[Survey
             _, description, records = _open_records(piece.file, stream, options)
             surveyed(Survey(content, description))
             yield from records
+
+
+def read_articles(inputs: Sequence[str], options: ReadOptions) -> Iterator[ArticleBatch]:
+    """Every article of some inputs, in this process, for the commands that write no folder."""
+    batch = ArticleBatch(options)
+    for file in find_files(inputs, any_extension=options.format is not None).files.values():
+        try:
+            for record in piece_records(Piece(file), options, lambda _: None):
+                batch.add(file.path, record)
+                if batch.is_full:
+                    yield batch
+                    batch = ArticleBatch(options)
+        except UnreadableFileError as error:
+            raise UsageError(f"{file.path}: {error}") from error
+    yield batch
 
 
 def cut_file(

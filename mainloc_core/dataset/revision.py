@@ -30,7 +30,7 @@ class Revision:
     A row without a record gives way to a fresh one with its key, from whichever file.
     """
 
-    def __init__(self, edits: Mapping[str, Edit], fresh_keys: NDArray[np.uint64]) -> None::
+    def __init__(self, edits: Mapping[str, Edit], fresh_keys: NDArray[np.uint64]) -> None:
         self.edits, self.fresh_keys = edits, fresh_keys
 
     def __call__(self, rows: Rows, are_rejects: bool) -> tuple[Rows, "Outcome"]:

@@ -1,5 +1,6 @@
 """Our method: tag windows round lexicon hits, and rank places."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from mainloc_core.ranking.candidates import Candidates
 from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.place_inputs import PlaceInputs, place_inputs
 from mainloc_core.ranking.readings import Readings
-from mainloc_core.ranking.usage import NameCounts, Usage
+from mainloc_core.ranking.usage import NameCounts, Usage, count_names
 from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.pieces import windows
 from mainloc_core.tagging.tagger import Tagger
@@ -65,6 +66,11 @@ class PlaceMethod:
         readings = Readings(mentions, self.lexicon)
         inputs = place_inputs(readings, mentions.states, mentions.scope_words, self.usage)
         return readings.candidates, inputs
+
+    def count_names(self, texts: Iterable[JoinedText]) -> NameCounts:
+        found = (Mentions(text, self.lexicon.find(text)) for text in texts)
+        names = (Mentions(m.text, m.hits.take(self.lexicon.reading_counts[m.hits.names] > 0)) for m in found)
+        return count_names(names, self.lexicon)
 
     def _count_scope_words(self, found: Mentions) -> Ints:
         """[article, 2 x group]: in titles, then in bodies."""

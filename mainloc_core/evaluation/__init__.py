@@ -1,0 +1,1 @@
+"""Labelled articles, and how answers compare with them."""

@@ -1,0 +1,75 @@
+"""Rebuild the shipped models from the data, with the same commands that users have.
+
+    python -m scripts.build_models DATA [--rankers-only] [--bfloat16]
+
+docs/training.md says what DATA holds.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.evaluation.labels import read_unlabelled
+from mainloc_core.gazetteer.places import data_rows
+from mainloc_core.model_folder import SHIPPED
+from pipelines import train
+from pipelines.command import run
+from scripts.build_vectors import write_vectors
+
+TRAINING_DATA = Path(__file__).parent.parent / "training_data"
+CORPORA = {
+    "paper": ["china_people_daily"],
+    "default": ["msra", "people_daily_199801", "cluener2020", "weibo", "uner_gsdsimp"],
+}
+
+
+def extra_articles(data: Path) -> Iterator[dict[str, str]]:
+    """The model-labelled articles of the pool, and the model-written ones."""
+    pool = {article.id: article for article in read_unlabelled([str(data / "pool")], ReadOptions())}
+    for id_, answers in data_rows(TRAINING_DATA / "pool_labels.tsv"):
+        yield {"title": pool[id_].title, "body": pool[id_].body, "answers": answers}
+    for answers, _, title, body in data_rows(TRAINING_DATA / "invented_articles.tsv"):
+        yield {"title": title, "body": body, "answers": answers}
+
+
+def train_part(*arguments: object) -> None:
+    if code := run(train.main, list(map(str, arguments))):
+        sys.exit(code)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--models", nargs="+", choices=CORPORA, default=list(CORPORA))
+    parser.add_argument("--rankers-only", action="store_true", help="keep the shipped taggers")
+    parser.add_argument("--bfloat16", action="store_true")
+    flags = parser.parse_args()
+    data, ner = flags.data, flags.data / "ner"
+    with tempfile.TemporaryDirectory() as scratch:
+        vectors, extra = Path(scratch, "vectors.txt"), Path(scratch, "extra.jsonl")
+        extra.write_text("\n".join(map(json.dumps, extra_articles(data))))
+        if not flags.rankers_only:
+            write_vectors(vectors)
+        for name in flags.models:
+            folder = SHIPPED / name
+            if not flags.rankers_only:
+                train_part(
+                    *("tagger", "--recipe", name, "--vectors", vectors, "--output", folder),
+                    *("--train", *(ner / corpus / "train.jsonl.gz" for corpus in CORPORA[name])),
+                    *("--dev", ner / "china_people_daily" / "dev.jsonl.gz"),
+                    *["--bfloat16"] * flags.bfloat16,
+                )
+            ours = ("--extra", extra, "--unlabelled", data / "pool")
+            train_part(
+                *("ranker", "--model", folder, "--output", folder),
+                *("--labelled", data / "gold" / "train.jsonl.gz"),
+                *(ours if name == "default" else ("--method", "names")),
+            )
+
+
+if __name__ == "__main__":
+    main()
