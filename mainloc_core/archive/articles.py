@@ -4,7 +4,7 @@ import ast
 import json
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import xxhash
@@ -57,16 +57,23 @@ class Texts:
         return digest
 
 
+class Article(NamedTuple):
+    """Two records have the same `key` when their id and their text are the same."""
+
+    id: str
+    title: str | None
+    published: int | None
+    source_file: str
+    source_row: int
+    key: int
+    kept: list[str | None]
+
+
 @dataclass
 class ArticleBatch:
-    """`rows` hold id, title, published, source_file, source_row, the key and any kept columns.
-
-    The key is the same for two records when their id and their text are.
-    """
-
     options: ReadOptions
     texts: Texts = field(default_factory=Texts)
-    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    rows: list[Article] = field(default_factory=list)
     rejects: list[tuple[str, int, str, str]] = field(default_factory=list)
     undated: list[str] = field(default_factory=list)  # the file of each unreadable date
 
@@ -100,15 +107,19 @@ class ArticleBatch:
             self.undated.append(path)
         key = xxhash.xxh3_64_intdigest(id_bytes, digest)
         title = self.texts.given[-2] or None
-        self.rows.append((id_ or f"{digest:016x}", title, published, path, row, key, *kept))
+        self.rows.append(Article(article_id(id_, digest), title, published, path, row, key, kept))
 
     def table(self) -> pa.Table:
         kept = [pa.field(name, pa.string()) for name in self.options.kept_names]
         fields = [*schema.ARTICLE, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY, *kept]
-        return _table(self.rows, pa.schema(fields))
+        return _table([(*row[:-1], *row.kept) for row in self.rows], pa.schema(fields))
 
     def rejected_table(self) -> pa.Table:
         return _table(self.rejects, schema.REJECTED)
+
+
+def article_id(written: str | None, text_digest: int) -> str:
+    return written or f"{text_digest:016x}"
 
 
 def cell_text(value: Any) -> str | None:

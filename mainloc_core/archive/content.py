@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,11 +11,15 @@ from typing import IO, Any
 
 import msgspec
 import xxhash
-from backports import zstd
 
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import filesystem, is_remote
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 CHUNK = 1 << 20
 LONGEST_HEAD = 1024

@@ -80,7 +80,7 @@ def read_shard(shard: Shard, job: Job) -> Iterator[ShardBatch]:
 
 
 def _tallied(batch: ArticleBatch, tallies: dict[str, FileTally]) -> ArticleBatch:
-    for path, count in Counter(row[3] for row in batch.rows).items():
+    for path, count in Counter(row.source_file for row in batch.rows).items():
         tallies[path].rows += count
     for path in batch.undated:
         tallies[path].unreadable_dates += 1

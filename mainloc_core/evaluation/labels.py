@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from mainloc_core.aliases import place_named
-from mainloc_core.archive.articles import Texts, cell_text
+from mainloc_core.archive.articles import Texts, article_id, cell_text
 from mainloc_core.archive.columns import SAMPLE_RECORDS, check_columns, choose_columns, named_column
 from mainloc_core.archive.content import open_content
 from mainloc_core.archive.discovery import InputFile, find_files
@@ -52,7 +52,7 @@ def read_unlabelled(inputs: Sequence[str], options: ReadOptions) -> Iterator[Lab
     """Articles with no answers. Bad records are passed over."""
     for batch in read_articles(inputs, options):
         texts = batch.texts.given
-        yield from (Labelled(row[0], texts[2 * n], texts[2 * n + 1], ()) for n, row in enumerate(batch.rows))
+        yield from (Labelled(row.id, texts[2 * n], texts[2 * n + 1], ()) for n, row in enumerate(batch.rows))
 
 
 def place_of_columns(province: str | None, city: str | None, county: str | None, country: str | None) -> int:
@@ -78,7 +78,7 @@ def _labelled(row: int, fields: Fields, options: ReadOptions, needs_text: bool) 
     try:
         id_ = cell_text(get(columns.id))
         digest = texts.add(get(columns.title), get(columns.body), may_be_empty=bool(id_) and not needs_text)
-        return Labelled(id_ or f"{digest:016x}", texts.given[0], texts.given[1], _answers(fields))
+        return Labelled(article_id(id_, digest), texts.given[0], texts.given[1], _answers(fields))
     except ValueError as error:
         raise UnreadableFileError(f"row {row}: {error}") from error
 

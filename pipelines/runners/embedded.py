@@ -6,10 +6,11 @@ when a worker is killed. So each of our processes runs a pipeline of its own, wi
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.portability.api.beam_provision_api_pb2 import ProvisionInfo
+from apache_beam.portability.api import beam_provision_api_pb2
 from apache_beam.runners.portability.fn_api_runner.fn_runner import (
     ExtendedProvisionInfo,
     FnApiRunner,
@@ -27,7 +28,7 @@ _sources: dict[int, Iterator[Task]] = {}  # a DoFn is copied, so it finds its so
 def embedded_pipeline(flags: list[str]) -> beam.Pipeline:
     options = PipelineOptions([*flags, "--direct_running_mode=in_memory", "--direct_num_workers=1"])
     encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
-    provision = ExtendedProvisionInfo(ProvisionInfo(pipeline_options=encoded))
+    provision = ExtendedProvisionInfo(beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded))
     return beam.Pipeline(FnApiRunner(provision_info=provision), options)
 
 
@@ -39,19 +40,12 @@ def run_embedded(job: Job, first: Task, rest: Iterable[Task], flags: list[str]) 
         with embedded_pipeline(flags) as pipeline:
             _ = pipeline | beam.Impulse() | "Take" >> beam.FlatMap(_take, id(tasks)) | stage_for(first, job)
     except Exception as error:
-        raise own_cause(error) from None
+        # Beam raises a copy of the error, with the step's name added to its message.
+        original = error.__context__
+        raise original if isinstance(original, MainlocError | OSError) else error  # noqa: B904
     finally:
         del _sources[id(tasks)]
 
 
-def own_cause(error: BaseException) -> BaseException:
-    """The failure that a user can put right, if that is what Beam has wrapped."""
-    found, cause = error, error
-    while cause := cause.__cause__ or cause.__context__:  # type: ignore[assignment]
-        if type(cause) is type(found) or not isinstance(found, MainlocError | OSError):
-            found = cause if isinstance(cause, MainlocError | OSError) else found
-    return found
-
-
-def _take(_: bytes, source: int) -> Iterator[Task]:
+def _take(_: bytes, source: int) -> Iterator[Any]:
     yield from _sources[source]

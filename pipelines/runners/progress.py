@@ -21,7 +21,7 @@ def showing_progress(output: str, shards: Sequence[Shard]) -> Iterator[None]:
     folder, finished = OutputFolder(output), threading.Event()
     weights = {receipt_name(shard.name): sum(piece.weight for piece in shard.pieces) for shard in shards}
     total = sum(weights.values())
-    log.info("Locating about %.1f MB of text in %d shard%s", total / 1e6, len(shards), "s" * (len(shards) > 1))
+    log.info("Locating about %s of text", tqdm.format_sizeof(total, "B"))
 
     def watch(bar: tqdm) -> None:
         pause, began, next_line = _LOOK_SECONDS, time.monotonic(), _LOG_SECONDS

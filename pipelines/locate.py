@@ -1,0 +1,88 @@
+"""Show where an article is about, the runner-up, their features and the evidence in the text."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mainloc_core.errors import UsageError
+from pipelines import options
+from pipelines.command import Exit, Parser, log, number, run
+
+_FILE_NAME = re.compile(r"[^\s，。]*[./][A-Za-z][A-Za-z0-9]{1,6}")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="mainloc locate", description=__doc__)
+    add = parser.add_argument
+    add("text", nargs="?", default="-", help="a text, a file or folder of articles, or - for standard input")
+    add("--title", default="", help="the title that goes with a text")
+    add("--id", help="only the file's article with this id")
+    add("--row", type=number(int, 1), help="only the file's article with this source_row")
+    add("--candidates", type=number(int, 1), default=2, metavar="N", help="answers to show (2)")
+    add("--json", action="store_true", help="print a line of JSON for each article")
+    options.add_model_flags(parser)
+    options.add_reading_flags(parser)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    flags = build_parser().parse_args(arguments)
+    from mainloc_core.explanation import explain
+    from mainloc_core.job import ModelChoice
+    from mainloc_core.locating import answer_all
+    from mainloc_core.locator import shared_locator
+
+    choice, shown = ModelChoice.of(flags.model, flags.device, flags.aliases), 0
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for articles in _articles(flags):
+        pairs = [(article["title"], article["body"]) for article in articles]
+        answers = answer_all(shared_locator(choice), pairs, flags.candidates).to_pylist()
+        for article, answer in zip(articles, answers, strict=True):
+            if flags.json:
+                print(json.dumps({"id": article.get("id"), "title": article["title"], **answer}, ensure_ascii=False))
+            else:
+                print("\n" * bool(shown) + explain(article, answer, coloured))
+            shown += 1
+    if not shown:
+        raise UsageError("no article has that id or row" if flags.id or flags.row else "there is no text to locate")
+    return Exit.DONE
+
+
+def _articles(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
+    if flags.text == "-":
+        if sys.stdin.isatty():
+            raise UsageError("give a text or a file, or pipe one in")
+        with tempfile.TemporaryDirectory() as folder:
+            with Path(folder, "standard-input.txt").open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            yield from _from_files(copy.name, flags)
+    elif os.path.exists(flags.text) or _FILE_NAME.fullmatch(flags.text):  # noqa: PTH110 (pathlib raises on a long text)
+        yield from _from_files(flags.text, flags)
+    elif (flags.text + flags.title).strip():
+        yield [{"title": flags.title, "body": flags.text}]
+
+
+def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
+    from mainloc_core.archive.shards import read_articles
+
+    for batch in read_articles([path], options.read_options(flags)):
+        for file, row, reason, _ in batch.rejects:
+            if flags.id is None and flags.row in (None, row):
+                log.warning("%s: row %d is rejected: %s", file, row, reason)
+        texts = batch.texts.given
+        yield [
+            {"id": article.id, "title": flags.title or title, "body": body}
+            for article, title, body in zip(batch.rows, texts[::2], texts[1::2], strict=True)
+            if flags.id in (None, article.id) and flags.row in (None, article.source_row)
+        ]
+
+
+if __name__ == "__main__":
+    sys.exit(run(main))
