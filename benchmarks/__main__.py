@@ -8,7 +8,7 @@ from benchmarks.in_process import interface_lines, stage_lines
 from benchmarks.planning import planning_lines
 from benchmarks.taggers import tagger_lines
 from mainloc_core.job import ModelChoice
-from pipelines.command import quieten_libraries
+from pipelines.command import set_up_process
 from pipelines.options import add_device_flag
 
 PARTS = ("stages", "interfaces", "forms", "scaling", "taggers", "planning")
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--cpca-python", metavar="PYTHON", help="an interpreter that has cpca, to compare with")
     add_device_flag(parser)
     flags = parser.parse_args()
-    quieten_libraries()
+    set_up_process()
     articles = repeated(load_articles(flags.folder), flags.articles)
     few, model = articles.iloc[: flags.articles // 5], ModelChoice.of(flags.model, flags.device)
     extract_flags = [f"--model={flags.model}", f"--device={flags.device}"]

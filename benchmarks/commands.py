@@ -21,10 +21,12 @@ subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 _CPCA = """
-import cpca, json, sys, time
+import contextlib, cpca, json, pandas, sys, time
 texts = [row["title"] + "\\n" + row["body"] for row in map(json.loads, open(sys.argv[1], encoding="utf-8"))]
 began = time.perf_counter()
-cpca.transform(texts)
+for text in texts:
+    with contextlib.suppress(KeyError):
+        cpca.transform_text_with_addrs(text)
 print(sum(map(len, texts)) / (time.perf_counter() - began))
 """
 _SMALL_SHARE = 6

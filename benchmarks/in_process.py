@@ -1,5 +1,6 @@
 """Time each stage, the Python call and the Beam transform, on one core."""
 
+import json
 import statistics
 import tempfile
 import time
@@ -70,11 +71,12 @@ def interface_lines(articles: pd.DataFrame, model: ModelChoice) -> Iterator[str]
     for size in (100_000, 1_000_000):
         yield f"locate, {size:,} characters of place names: {seconds_of(locate, names[:size], **choice):.2f} s"
 
-    def run_transform(*steps: beam.PTransform) -> None:
-        with embedded_pipeline([]) as pipeline:
-            rows = pipeline | beam.Create(articles.to_dict("records"), reshuffle=False)
-            for step in steps:
-                rows |= step
+    with tempfile.TemporaryDirectory() as folder:
+        archive, pipeline = save(articles, "jsonl", Path(folder, "archive")), embedded_pipeline([])
+        _ = pipeline | beam.Create([archive]) | beam.FlatMap(_records) | LocateArticles(**choice)
+        yield f"LocateArticles, with reading: {millions / seconds_of(pipeline.run):.2f} M characters/s"
 
-    added = seconds_of(run_transform, LocateArticles(**choice)) - seconds_of(run_transform)
-    yield f"LocateArticles: {millions / added:.2f} M characters/s"
+
+def _records(archive: Path) -> Iterator[dict[str, Any]]:
+    with archive.open(encoding="utf-8") as lines:
+        yield from map(json.loads, lines)

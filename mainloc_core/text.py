@@ -50,6 +50,11 @@ def fold(text: str) -> str:
     return spell(fold_codes(text))
 
 
+def pair_numbers(firsts: Codes, seconds: Codes, buckets: int) -> Ints:
+    """A hash of each pair of characters. `buckets` is a power of two."""
+    return (firsts.astype(np.int32) * 20_011 + seconds) & (buckets - 1)
+
+
 @dataclass(frozen=True)
 class JoinedText:
     """Many texts folded and laid end to end, each followed by a boundary.

@@ -1,6 +1,8 @@
 """What every command shares: one-line errors, plain logging and exit codes."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -45,6 +47,7 @@ def number(kind: type, least: float, most: float = float("inf")) -> Callable[[st
 
 def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) -> int:
     """Run a command and give its exit code."""
+    set_up_process()
     _set_up_logging()
     try:
         return main(sys.argv[1:] if arguments is None else arguments)
@@ -58,14 +61,17 @@ def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) ->
         return Exit.INTERRUPTED
 
 
-def quieten_libraries() -> None:
-    """Beam logs to the root logger, and repeats there every error that it also raises."""
+def set_up_process() -> None:
+    """Settings for a process that is ours alone."""
+    # Collecting garbage during the imports and at exit would take a third of a small job's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Beam logs to the root logger, and repeats there every error that it also raises.
     logging.getLogger().addHandler(logging.NullHandler())
     logging.captureWarnings(True)
 
 
 def _set_up_logging() -> None:
-    quieten_libraries()
     for package in ("pipelines", "mainloc_core", "__main__"):
         logger = logging.getLogger(package)
         logger.handlers = [logging.StreamHandler()]

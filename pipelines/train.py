@@ -36,7 +36,7 @@ def build_parser() -> Parser:
     add("--method", choices=("places", "names"), default="places", help="ours, or the paper's")
     add("--labelled", nargs="+", required=True, metavar="PATH", help="like the news to come")
     add("--extra", nargs="+", metavar="PATH", help="labelled, but not used for calibration")
-    add("--unlabelled", nargs="+", metavar="PATH", help="shows how names are used, and is self-labelled")
+    add("--unlabelled", nargs="+", metavar="PATH", help="shows which names are usually ordinary words")
     options.add_reading_flags(ranker)
     for part in (tagger, ranker):
         part.add_argument("--output", type=Path, required=True, metavar="DIR")

@@ -11,7 +11,7 @@ import numpy as np
 from mainloc_core.arrays import Flags, Ints, offsets_of, owners, ranges
 from mainloc_core.gazetteer.names import OFFICIAL, Readings
 from mainloc_core.gazetteer.places import load_places
-from mainloc_core.text import JoinedText, spell
+from mainloc_core.text import BOUNDARY, CODE_COUNT, Codes, JoinedText, pair_numbers, spell
 
 Aliases = Mapping[str, int | None]  # a user's own folded names; None is a name to ignore
 
@@ -25,6 +25,27 @@ class Hits(NamedTuple):
 
     def take(self, chosen: Ints | Flags) -> "Hits":
         return Hits(self.starts[chosen], self.ends[chosen], self.names[chosen])
+
+
+class _Sieve:
+    """Drops the half of a text that cannot be in a name, faster than the automaton would."""
+
+    _BUCKETS = 1 << 20
+
+    def __init__(self, names: list[str]) -> None:
+        text = JoinedText.of(names)
+        inside = ranges(text.starts, text.ends - text.starts - 1)
+        self._pairs = np.zeros(self._BUCKETS, dtype=bool)
+        self._pairs[pair_numbers(text.codes[inside], text.codes[inside + 1], self._BUCKETS)] = True
+        self._singles = np.zeros(CODE_COUNT, dtype=bool)
+        self._singles[text.codes[text.starts[text.ends - text.starts == 1]]] = True
+
+    def sift(self, codes: Codes) -> tuple[Codes, Ints]:
+        """What is left, with a boundary in each gap, and where each character of it was."""
+        opens_pair = self._pairs.take(pair_numbers(codes[:-1], codes[1:], self._BUCKETS))
+        wanted = np.r_[opens_pair, False] | np.r_[False, opens_pair] | self._singles.take(codes)
+        positions = np.flatnonzero(wanted | np.r_[False, wanted[:-1]])
+        return np.where(wanted.take(positions), codes.take(positions), np.uint16(ord(BOUNDARY))), positions
 
 
 class Lexicon:
@@ -44,13 +65,16 @@ class Lexicon:
         order = np.lexsort((places, owners(self.reading_counts)))
         self.places: Ints = places[order]
         self.kinds: Ints = kinds[order]
-        self._automaton = daachorse.CharwiseDoubleArrayAhoCorasick(self.names or ["\0\0"])
+        self._automaton = daachorse.CharwiseDoubleArrayAhoCorasick(self.names or [2 * BOUNDARY + "."])
+        self._sieve = _Sieve(self.names)
 
     def find(self, text: JoinedText) -> Hits:
         """Every name that is not inside a longer one. Both of 和平顶山's overlapping names stay."""
-        found = self._automaton.find_overlapping_no_suffix(spell(text.codes)) if self.names else []
+        codes, positions = self._sieve.sift(text.codes)
+        found = self._automaton.find_overlapping_no_suffix(spell(codes))
         flat = np.fromiter(chain.from_iterable(found), dtype=np.int64, count=3 * len(found))
-        hits = Hits(*flat.reshape(-1, 3).T)
+        starts, ends, names = flat.reshape(-1, 3).T
+        hits = Hits(positions[starts], positions[ends - 1] + 1, names)
         earliest_later_start = np.minimum.accumulate(np.r_[hits.starts, len(text.codes)][::-1])
         return hits.take(hits.starts < earliest_later_start[-2::-1])
 

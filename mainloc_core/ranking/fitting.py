@@ -1,6 +1,5 @@
 """Fit a ranker's network to labelled articles."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +13,10 @@ from mainloc_core.gazetteer.places import load_places
 from mainloc_core.ranking.candidates import Candidates
 from mainloc_core.ranking.ranked import Calibration, log_odds, softmax_by_article
 
-X = lambda k, d: float(os.environ.get(k, d))
 
 
 class Lesson(NamedTuple):
-    """A batch, with either the candidates that are right or a teacher's probabilities."""
+    """A batch, and which of its candidates are right."""
 
     inputs: Any
     articles: Tensor
@@ -41,7 +39,7 @@ def nearest_accepted(candidates: Candidates, answers: Sequence[Sequence[int]]) -
 
 
 def fit_network(network: nn.Module, lessons: Sequence[Lesson], epochs: int, rate: float) -> nn.Module:
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=X("WD", 0.05), fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     steps = epochs * len(lessons)
     order = [index for _ in range(epochs) for index in torch.randperm(len(lessons)).tolist()]
     network.train()
@@ -54,14 +52,12 @@ def fit_network(network: nn.Module, lessons: Sequence[Lesson], epochs: int, rate
 
 
 def _loss(scores: Tensor, lesson: Lesson) -> Tensor:
-    """Any accepted answer will do. A teacher's probabilities are matched by cross-entropy."""
+    """Any accepted answer will do."""
     articles, targets = lesson.articles, lesson.targets
     zeros = torch.zeros(int(articles[-1]) + 1)
     highest = zeros.scatter_reduce(0, articles, scores.detach(), "amax", include_self=False)
     shifted = scores - highest[articles]
     log_chances = shifted - zeros.index_add(0, articles, shifted.exp()).log()[articles]
-    if targets.is_floating_point():
-        return -(targets * log_chances).sum() / len(zeros)
     right = zeros.index_add(0, articles, log_chances.exp() * targets)
     return -(right[articles[targets].unique()] + 1e-9).log().sum() / len(zeros)
 

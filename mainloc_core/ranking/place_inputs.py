@@ -12,7 +12,7 @@ from mainloc_core.gazetteer.places import NOWHERE, Level
 from mainloc_core.ranking.mentions import FAR, Mentions
 from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.usage import Usage
-from mainloc_core.text import JoinedText
+from mainloc_core.text import JoinedText, pair_numbers
 
 NGRAM_BUCKETS = 1 << 17
 LEAD_CHARACTERS = 300
@@ -99,8 +99,8 @@ def _ngrams(text: JoinedText) -> Groups:
     """Hashed pairs of characters. A text's last pair ends with its boundary."""
     counts = np.minimum(text.ends - text.starts, LEAD_CHARACTERS)
     positions = ranges(text.starts, counts)
-    pairs = text.codes[positions].astype(np.int32) * 20_011 + text.codes[1:][positions]
-    return Groups.of(pairs & (NGRAM_BUCKETS - 1), counts)
+    firsts, seconds = text.codes.take(positions), text.codes[1:].take(positions)
+    return Groups.of(pair_numbers(firsts, seconds, NGRAM_BUCKETS), counts)
 
 
 def _article_numbers(mentions: Mentions, scope_words: Ints) -> Tensor:

@@ -38,7 +38,8 @@ class Readings:
         readings, steps = np.nonzero(self.lineage >= 0)
         linked = self.mentions.articles[self.owners[readings]] * size + self.lineage[readings, steps]
         always = [NOWHERE, ABROAD, *(self.gazetteer.number[path] for path in ALWAYS_POSSIBLE)]
-        keys = np.unique(np.r_[linked, (articles[:, None] * size + always).ravel()], sorted=True)
+        keys = np.sort(np.r_[linked, (articles[:, None] * size + always).ravel()])
+        keys = keys[np.diff(keys, prepend=-1) > 0]
         order = np.argsort(linked * len(linked) + np.arange(len(linked)))
         links = Links(readings[order], steps[order])
         link_candidates = np.searchsorted(keys, linked[order])

@@ -1,7 +1,6 @@
 """Train a model's ranker over a tagger that stays as it is.
 
-Networks fitted by cross-validation give the calibration and an honest score. Together they then
-label the unlabelled articles, and the final network learns from those as well.
+Cross-validation gives the calibration and an honest score; the final network learns from all.
 """
 
 import logging
@@ -57,29 +56,26 @@ def train_ranker(model: Model, data: RankerData, epochs: int, seed: int) -> Mode
     if len(data.labelled) < _FOLDS:
         raise UsageError(f"a ranker needs at least {_FOLDS} labelled articles, and thousands to do well")
     torch.manual_seed(seed)
-    shuffler, is_ours = random.Random(seed), model.meta.method == "places"
-    if is_ours and data.unlabelled:
+    shuffler = random.Random(seed)
+    if model.meta.method == "places" and data.unlabelled:
         everything = list(chain(data.labelled, data.extra, data.unlabelled))
         texts = (_text(everything[start : start + 500]) for start in range(0, len(everything), 500))
         model = replace(model, name_counts=PlaceMethod(model.tagger, {}, {}).count_names(texts))
     method = model.method({})
     labelled, extra = (_batches(method, some, shuffler) for some in (data.labelled, data.extra))
 
-    def fit(lessons: list[Lesson]) -> nn.Module:
+    def fit(batches: list[_Batch]) -> nn.Module:
+        lessons = [batch.lesson for batch in batches]
         network = new_ranker(model.meta.method, model.tagger.network)
         passes = max(epochs, _FEWEST_STEPS // len(lessons))
         return fit_network(network, lessons, passes, _RATES[model.meta.method])
 
-    teachers, judged = [], []
+    judged = []
     for fold in range(_FOLDS):
-        others = [batch for number, batch in enumerate(labelled) if number % _FOLDS != fold]
-        teachers.append(fit([batch.lesson for batch in others + extra]))
-        judged += [_judge(teachers[-1], batch) for batch in labelled[fold::_FOLDS]]
+        network = fit([b for number, b in enumerate(labelled) if number % _FOLDS != fold] + extra)
+        judged += [_judge(network, batch) for batch in labelled[fold::_FOLDS]]
         log.info("Fold %d of %d done", fold + 1, _FOLDS)
     best, right = (np.concatenate(column) for column in zip(*judged, strict=True))
-    lessons = [batch.lesson for batch in labelled + extra]
-    if is_ours:
-        lessons += [_taught(b.lesson, teachers) for b in _batches(method, data.unlabelled, shuffler)]
     notes = {
         "articles": {name: len(some) for name, some in vars(data).items()},
         "seed": seed,
@@ -88,7 +84,7 @@ def train_ranker(model: Model, data: RankerData, epochs: int, seed: int) -> Mode
     calibration = fit_calibration(best, right)
     training = {**model.meta.training, "ranker": notes}
     meta = msgspec.structs.replace(model.meta, calibration=tuple(calibration), training=training)
-    return replace(model, meta=meta, ranker=fit(lessons))
+    return replace(model, meta=meta, ranker=fit(labelled + extra))
 
 
 def _text(articles: Sequence[Labelled]) -> JoinedText:
@@ -112,8 +108,3 @@ def _judge(network: nn.Module, batch: _Batch) -> tuple[Floats, Flags]:
     chances, articles = probabilities(network, batch.lesson), batch.lesson.articles.numpy()
     winners = np.lexsort((-chances, articles))[np.diff(articles, prepend=-1) > 0]
     return chances[winners], batch.right[winners]
-
-
-def _taught(lesson: Lesson, teachers: Sequence[nn.Module]) -> Lesson:
-    chances = np.mean([probabilities(teacher, lesson) for teacher in teachers], axis=0)
-    return lesson._replace(targets=torch.from_numpy(chances).float())

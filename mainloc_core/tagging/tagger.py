@@ -15,7 +15,7 @@ from mainloc_core.tagging.tags import Spans, spans_of
 from mainloc_core.text import CODE_COUNT, JoinedText, spell
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants as much as it can hold.
-_BATCH_CHARACTERS = {"cpu": 2048, "cuda": 1 << 18}
+_BATCH_CHARACTERS = {"cpu": 4096, "cuda": 1 << 18}
 _FEWEST_BATCH_CHARACTERS = 512
 
 
@@ -61,7 +61,7 @@ class Tagger:
 
     def vectors_at(self, text: JoinedText, positions: Ints) -> Tensor:
         """The learned vectors of the characters at some positions."""
-        ids = torch.from_numpy(self._ids[text.codes[positions]]).to(self.device)
+        ids = torch.from_numpy(self._ids.take(text.codes.take(positions))).to(self.device)
         return functional.embedding(ids, self.network.characters.weight.detach())
 
     def segments(self, text: JoinedText, pieces: Pieces) -> Ints:
@@ -73,14 +73,14 @@ class Tagger:
         return segments
 
     def inputs(self, text: JoinedText, segments: Ints, layout: Ints) -> Inputs:
-        characters = np.where(layout < 0, PADDING, self._ids[text.codes[layout]])
-        columns = (characters, segments[layout].astype(np.int64))
+        characters = np.where(layout < 0, PADDING, self._ids.take(text.codes.take(layout)))
+        columns = (characters, segments.take(layout).astype(np.int64))
         return Inputs(*(torch.from_numpy(column).to(self.device) for column in columns))
 
     def _layouts(self, pieces: Pieces) -> Iterator[Ints]:
         if self.config.encoder == "residual_cnn" and self.config.head == "softmax":
             return packed_layouts(pieces, self.batch_characters, gap=max(self.config.dilations))
-        return padded_layouts(pieces, 2 * self.batch_characters)
+        return padded_layouts(pieces, self.batch_characters)
 
     def _run(
         self, text: JoinedText, pieces: Pieces, step: Callable[[Inputs, Ints], Tensor]

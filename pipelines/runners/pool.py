@@ -15,7 +15,7 @@ from typing import Any
 from mainloc_core.dataset.scheduling import Task
 from mainloc_core.errors import MainlocError, WorkerError
 from mainloc_core.job import WORKER_NUMBER, Job
-from pipelines.command import quieten_libraries
+from pipelines.command import set_up_process
 
 log = logging.getLogger(__name__)
 _ATTEMPTS = 3
@@ -86,7 +86,7 @@ def _serve(pipe: Connection, number: int, job: Job, flags: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ[WORKER_NUMBER] = str(number)
-    quieten_libraries()
+    set_up_process()
     from mainloc_core.locator import worker_locator
     from pipelines.runners.embedded import run_embedded
 
