@@ -45,7 +45,7 @@ def locate(
         listed = [articles] if isinstance(articles, str | Mapping) else list(articles)
         pairs = titles_and_bodies(listed, options)
     locator = shared_locator(_current_choice(model, device, aliases))
-    answers = answer_all(locator, pairs, candidates).to_pandas()
+    answers = answer_all(locator, pairs, candidates).to_pandas(use_threads=False)
     return answers.set_axis(articles.index) if isinstance(articles, pd.DataFrame | pd.Series) else answers
 
 

@@ -42,7 +42,13 @@ class Locator:
         return answers.append_column(schema.MODEL, pa.repeat(self.label, len(answers)))
 
     def answer(self, texts: Texts, candidate_count: int = 0) -> pa.Table:
-        return self.rank(texts, self.tag(texts), candidate_count)
+        """Both steps, in a caller's process. Threads cost the small model more than they gain."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1 if self.model.meta.method == "places" else threads)
+        try:
+            return self.rank(texts, self.tag(texts), candidate_count)
+        finally:
+            torch.set_num_threads(threads)
 
 
 @lru_cache(maxsize=4)

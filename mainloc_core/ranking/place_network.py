@@ -10,9 +10,8 @@ from mainloc_core.ranking.place_inputs import NGRAM_BUCKETS, PLACE_TYPES, Groups
 _WIDTH, _VOTES, _NGRAM_SIZE = 48, 16, 16
 _ARTICLE_NUMBERS, _MENTION_NUMBERS, _READING_NUMBERS, _CANDIDATE_NUMBERS = 27, 23, 11, 5
 _ROW_STEP = 64
-import os
 
-X = lambda k, d: float(os.environ.get(k, d))
+_NGRAM_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.8, 0.3, 0.3, 0.1
 
 
 class Dense(nn.Linear):
@@ -60,7 +59,7 @@ class PlaceNetwork(nn.Module):
         votes = _squash(self.votes(readings)) * belief
         candidates = self._count_votes(inputs, votes, readings * belief)
         candidates = candidates + take(self.topic(articles), inputs.candidate_articles)
-        candidates = self._drop(candidates.relu(), X("DC", 0.1))
+        candidates = self._drop(candidates.relu(), _CANDIDATE_DROPOUT)
         best_child = pool(candidates, inputs.children, "max")
         around = [candidates, take(candidates, inputs.parents), best_child, take(best_child, inputs.roots)]
         scores = self.score(self.compared(torch.cat(around, dim=1)).relu()).squeeze(1)
@@ -68,16 +67,16 @@ class PlaceNetwork(nn.Module):
         return scores, take(votes.sum(dim=1), inputs.candidate_readings.rows)
 
     def _read_articles(self, inputs: PlaceInputs) -> Tensor:
-        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), X("DN", 0.8)) if self.training else None
+        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), _NGRAM_DROPOUT) if self.training else None
         sums = pool(self.ngrams, inputs.ngrams, "sum", kept)
         sizes = inputs.ngrams.offsets.diff(append=torch.tensor([len(inputs.ngrams.rows)]))
         words = (sums / (sizes[:, None] + 10).sqrt()).view(-1, 2 * _NGRAM_SIZE)
-        words = words * self._drop(torch.ones(len(words), 1), X("DW", 0.3))
+        words = words * self._drop(torch.ones(len(words), 1), _TOPIC_DROPOUT)
         return self.article(torch.cat([words, inputs.article_numbers], dim=1)).relu()
 
     def _read_mentions(self, inputs: PlaceInputs) -> tuple[Tensor, Tensor]:
         """Each reading's vector, and the belief that its mention means that place."""
-        states = self.states(self._drop(inputs.mention_states.float(), X("DS", 0.3)))
+        states = self.states(self._drop(inputs.mention_states.float(), _STATE_DROPOUT))
         mentions = (states + self.mention(inputs.mention_numbers)).relu()
         joined = torch.cat([take(mentions, inputs.reading_mentions), inputs.reading_numbers], dim=1)
         readings = self.reading(joined) + take(self.kinds, inputs.reading_kinds)

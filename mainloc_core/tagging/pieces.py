@@ -12,7 +12,7 @@ from mainloc_core.arrays import Ints, offsets_of, owners, ranges
 from mainloc_core.text import JoinedText, fold_codes
 
 # Rows of a few fixed lengths reuse torch's compiled kernels and round the same way in any batch.
-_PACKED_ROW_STEP = 512
+_PACKED_ROW_STEP = 256
 
 
 class Pieces(NamedTuple):
