@@ -48,7 +48,11 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     flags = build_parser().parse_args(arguments)
+    import torch
+
     from mainloc_core.model_folder import META
+
+    torch.set_flush_denormal(True)  # Adam's averages for unused embeddings decay into them
 
     ours = not flags.output.exists() or not any(flags.output.iterdir())
     if not ours and not any((flags.output / name).exists() for name in (META, CHECKPOINT, "checkpoint.draft")):
@@ -88,11 +92,15 @@ def _train_tagger(flags: argparse.Namespace) -> "Model":
 
 
 def _train_ranker(flags: argparse.Namespace) -> "Model":
+    import torch
+
     from mainloc_core.evaluation.labels import read_labelled, read_unlabelled
     from mainloc_core.model import Model, choose_device
     from mainloc_core.model_folder import ModelFolder
     from mainloc_core.ranking.training import EPOCHS, RankerData, train_ranker
 
+    if flags.method == "places":
+        torch.set_num_threads(1)  # its steps are too small to share
     reading = options.read_options(flags)
     labelled = read_labelled(flags.labelled, reading)
     extra = read_labelled(flags.extra, reading) if flags.extra else []

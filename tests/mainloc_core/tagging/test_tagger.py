@@ -1,0 +1,86 @@
+import itertools
+import typing
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torchcrf import CRF
+
+from mainloc_core import locate
+from mainloc_core.model import Model
+from mainloc_core.tagging.config import EncoderName, TaggerConfig
+from mainloc_core.tagging.decoding import viterbi
+from mainloc_core.tagging.network import TaggerNetwork
+from mainloc_core.tagging.pieces import sentences
+from mainloc_core.tagging.tagger import Tagger
+from mainloc_core.text import JoinedText, fold_codes
+from tests.support import ARTICLES
+
+TEXTS = [article["body"] for article in ARTICLES[:6]] + ["", "甲", "很长" * 150]
+
+
+def random_tagger(encoder, head):
+    torch.manual_seed(0)
+    config = TaggerConfig(encoder, head, character_size=8, segment_size=4, lstm_size=8, filters=8, longest_piece=100)
+    network = TaggerNetwork(config, torch.from_numpy(np.unique(fold_codes("".join(TEXTS))).astype(np.int32)))
+    torch.nn.init.normal_(network.output[-1].weight, std=10)
+    return Tagger(network)
+
+
+def entities_by_text(tagger, texts):
+    text = JoinedText.of(texts)
+    spans = tagger.entities(text)
+    parts = text.part_at(spans.starts)
+    found = [[] for _ in texts]
+    for part, start, end, kind in zip(parts, *spans, strict=True):
+        found[part].append((start - text.starts[part], end - text.starts[part], kind))
+    return found
+
+
+@pytest.mark.parametrize("head", ["crf", "softmax"])
+@pytest.mark.parametrize("encoder", typing.get_args(EncoderName))
+def test_every_network_tags_alike_alone_and_in_a_batch_and_serves_in_a_folder(tmp_path, encoder, head):
+    tagger = random_tagger(encoder, head)
+    together = entities_by_text(tagger, TEXTS)
+    assert any(together)
+    assert together == [entities_by_text(tagger, [text])[0] for text in TEXTS]
+    Model.around(tagger, {}).packed().write(str(tmp_path))
+    assert locate(TEXTS, model=tmp_path)["confidence"].between(0, 1).all()
+
+
+def test_decoding_agrees_with_pytorch_crf_and_with_enumeration():
+    torch.manual_seed(0)
+    crf, scores = CRF(4, batch_first=True), torch.randn(12, 5, 4) / 10
+    lengths = torch.arange(12) % 5 + 1
+    mask = torch.arange(5) < lengths[:, None]
+    found = viterbi(scores, mask, crf.start_transitions, crf.transitions, crf.end_transitions)
+    paths = [path[:length] for path, length in zip(found.tolist(), lengths, strict=True)]
+    assert paths == crf.decode(scores, mask)
+    for row, path in zip(scores, paths, strict=True):
+        every = torch.tensor(list(itertools.product(range(4), repeat=len(path))))
+        likelihoods = crf(row[: len(path)].expand(len(every), -1, -1), every, reduction="none")
+        assert every[likelihoods.argmax()].tolist() == path
+
+
+@given(st.lists(st.text("字，。", max_size=60), min_size=1), st.integers(8, 20))
+def test_sentences_cover_each_character_once(texts, longest):
+    text = JoinedText.of(texts)
+    pieces = sentences(text, longest)
+    assert "".join(text.original[start:end] for start, end in zip(*pieces, strict=True)) == "".join(texts)
+    assert (pieces.lengths <= longest).all()
+
+
+def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
+    tagger = random_tagger("idcnn", "crf")
+    expected, encode = entities_by_text(tagger, TEXTS * 4), tagger.network.encode
+
+    def cramped(inputs):
+        if inputs.characters.numel() > 1024:
+            raise torch.OutOfMemoryError
+        return encode(inputs)
+
+    monkeypatch.setattr(tagger.network, "encode", cramped)
+    assert entities_by_text(tagger, TEXTS * 4) == expected
+    assert tagger.batch_characters == 1024
