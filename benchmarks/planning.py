@@ -48,7 +48,7 @@ class _SimulatedWorkers:
 
 def planning_lines(model: ModelChoice) -> Iterator[str]:
     files = {f"/archive/{n}.jsonl": InputFile(f"/archive/{n}.jsonl", _FILE_BYTES, "") for n in range(_SHARDS)}
-    with tempfile.TemporaryDirectory() as output, mock.patch("mainloc_core.dataset.settlement.look_at", files.get):
+    with tempfile.TemporaryDirectory() as output, mock.patch("mainloc_core.archive.discovery.look_at", files.get):
         for run in ("a first run", "a run with nothing new"):
             workers = _SimulatedWorkers(output)
             record = update_folder(Job(output, model), Found(files), workers)

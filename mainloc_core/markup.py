@@ -6,8 +6,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 # What is never closed runs to the end, as in a browser. That also keeps the search linear.
-_TAG = r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|<[/!]?[a-z][a-z0-9:]*+(?:[\s/][^<>]*+)?>"
-_MARKUP = re.compile(rf"(?:(?:{_TAG})\s*)++|&#?\w{{1,8}};|\r\n", re.I | re.S | re.A)
+_TAG = (
+    r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script\s*>|\Z)|<style\b.*?(?:</style\s*>|\Z)"
+    r"|<[/!]?[a-z][a-z0-9:]*(?:[\s/][^<>]*)?>"
+)
+_MARKUP = re.compile(rf"(?:(?:{_TAG})\s*)+|&#?\w{{1,8}};|\r\n", re.I | re.S | re.A)
 _BREAK = re.compile(r"\n|</?(?:p|br|div|li|tr|td|h\d|section|article|blockquote)\b", re.I | re.A)
 
 

@@ -50,6 +50,11 @@ def fold(text: str) -> str:
     return spell(fold_codes(text))
 
 
+def printable(text: str) -> str:
+    """With lone surrogates, which stand for bytes that were not text, as backslash escapes."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 def pair_numbers(firsts: Codes, seconds: Codes, buckets: int) -> Ints:
     """A hash of each pair of characters. `buckets` is a power of two."""
     return (firsts.astype(np.int32) * 20_011 + seconds) & (buckets - 1)

@@ -3,6 +3,7 @@
 import ast
 import json
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from mainloc_core.markup import plain_text
 
 # Large enough to spread numpy's overhead, and small enough to stay in the processor's cache.
 BATCH_CHARACTERS, BATCH_ARTICLES = 250_000, 1_000
+_BATCH_CARRIED_BYTES = 8 << 20  # of ids and kept columns
 
 
 class BadArticleError(ValueError):
@@ -76,10 +78,11 @@ class ArticleBatch:
     rows: list[Article] = field(default_factory=list)
     rejects: list[tuple[str, int, str, str]] = field(default_factory=list)
     undated: list[str] = field(default_factory=list)  # the file of each unreadable date
+    carried: int = 0
 
     @property
     def is_full(self) -> bool:
-        return self.texts.is_full or len(self.rejects) >= BATCH_ARTICLES // 10
+        return self.texts.is_full or self.carried > _BATCH_CARRIED_BYTES or len(self.rejects) >= BATCH_ARTICLES // 10
 
     def add(self, path: str, record: Record) -> None:
         row, content = record
@@ -98,8 +101,7 @@ class ArticleBatch:
         get: Any = fields.get
         id_, kept = cell_text(get(columns.id)), [cell_text(get(key)) for key in columns.kept]
         id_bytes = _encoded(id_ or "")
-        for value in kept:
-            _encoded(value or "")
+        self.carried += len(id_bytes) + sum(len(_encoded(value or "")) for value in kept)
         title, written = get(columns.title), get(columns.date)
         digest = self.texts.add(title, get(columns.body))
         published = read_date(written) if written else None
@@ -147,12 +149,13 @@ def _text(value: Any) -> str:
 
 
 def _literal_paragraphs(text: str) -> list[str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            parts = ast.literal_eval(text) if len(text) <= LONGEST_ARTICLE else None
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-        parts = None
-    return parts if isinstance(parts, list) and all(isinstance(p, str) for p in parts) else [text]
+    """JSON first, because Python reads its escaped emoji as two lone surrogates."""
+    for parse in (json.loads, ast.literal_eval) if len(text) <= LONGEST_ARTICLE else ():
+        with suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError), warnings.catch_warnings(action="ignore"):
+            parts = parse(text)
+            if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
+                return parts
+    return [text]
 
 
 def _encoded(text: str) -> bytes:

@@ -64,10 +64,14 @@ def check_columns(sample: Sequence[Fields], options: ReadOptions) -> Columns:
     return chosen
 
 
+def is_position(name: str) -> bool:
+    return name.lstrip("#").isdecimal()
+
+
 def header_score(cells: Sequence[Any], options: ReadOptions) -> int:
     """How many of a row's cells are names of columns."""
     names = {_simplified(cell) for cell in cells if isinstance(cell, str) and len(cell) < 60}
-    named = {_simplified(name) for name in options.named_columns.values() if not name.isdigit()}
+    named = {_simplified(name) for name in options.named_columns.values() if not is_position(name)}
     return len(names & (_ANY_USUAL | named))
 
 
@@ -118,6 +122,6 @@ def _usual(keys: Sequence[str], role: str) -> list[str]:
 def named_column(keys: Sequence[str], name: str) -> str | None:
     if name in keys:
         return name
-    if name.lstrip("#").isdecimal():
+    if is_position(name):
         return dict(enumerate(keys, 1)).get(int(name.lstrip("#")))
     return next((key for key in keys if _simplified(key) == _simplified(name)), None)

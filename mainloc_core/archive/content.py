@@ -28,12 +28,15 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"BZh": bz2, b"\x28\x
 
 
 class Content(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`head` is a digest of the first bytes, which finds the file again after it moves and grows."""
+    """`head` is a digest of the first bytes, which finds the file again after it moves and grows.
+
+    `can_resume`: it is plain lines with the last one whole, so lines added later can be read alone.
+    """
 
     size: int
     digest: str
     head: str
-    ends_with_newline: bool
+    can_resume: bool
 
 
 @contextmanager

@@ -17,6 +17,7 @@ _YEAR_FIRST = re.compile(
 )
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _MONTH_NAME = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_MERIDIEM = re.compile(r"(?<=\d) ?([AP])M\b", re.I)
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _YEARS = range(1800, 2200)
 
@@ -52,7 +53,11 @@ def _parse(text: str) -> datetime:
     if not _MONTH_NAME.search(text):
         raise ValueError(text)
     # In Chinese sources CST is China's time, not Chicago's.
-    return parsedate_to_datetime(text.replace("CST", "+0800") + " 00:00" * (":" not in text))
+    text = text.replace("CST", "+0800").replace("-0000", "+0000") + " 00:00" * (":" not in text)
+    moment = parsedate_to_datetime(_MERIDIEM.sub("", text))
+    if half_of_day := _MERIDIEM.search(text):
+        return moment.replace(hour=moment.hour % 12 + 12 * (half_of_day[1].upper() == "P"))
+    return moment
 
 
 def _from_number(text: str) -> datetime:

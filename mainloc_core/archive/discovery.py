@@ -13,20 +13,28 @@ import msgspec
 from mainloc_core.archive.options import FORMATS_IN_WORDS
 from mainloc_core.errors import UsageError
 from mainloc_core.storage import canonical, filesystem, is_remote
+from mainloc_core.text import printable
 
 STATE_FOLDER = "_mainloc"  # marks a folder as this program's output
 COMPRESSIONS = ("gz", "bz2", "zst")
 EXTENSIONS = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx", "txt", "dat", "xml", "")
+_UNKNOWN_FORMAT = "not a known format"
 _NOTES = re.compile(r"(readme|licen[cs]e)(\b|_)", re.I)
+_OUTPUT_ROOT = re.compile(rf".*/(?=province=|_rejected/|_runs/|{STATE_FOLDER}/)")
 _HIDDEN = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "__MACOSX")
 
 
 class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`stamp` changes whenever the content may have."""
+    """`stamp` changes whenever the content may have. `link` is the name of a link to it."""
 
     path: str
     size: int
     stamp: str
+    link: str = ""
+
+    @property
+    def extension(self) -> str:
+        return extension_of(self.path) or extension_of(self.link)
 
 
 @dataclass
@@ -46,7 +54,14 @@ def look_at(path: str) -> InputFile:
     if is_remote(path):
         return _remote_file(path, filesystem(path).info(path))
     status = os.stat(path)  # noqa: PTH116 (pathlib triples the time over 100,000 files)
-    return InputFile(path, status.st_size, f"{status.st_mtime_ns}-{status.st_ctime_ns}")
+    return InputFile(path, status.st_size, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}")
+
+
+def is_as_it_was(path: str, stamp: str) -> bool:
+    try:
+        return look_at(path).stamp == stamp
+    except OSError:
+        return False
 
 
 def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
@@ -57,7 +72,8 @@ def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
             raise UsageError(f"the input {name} does not exist, and matches no file")
     found = search.found
     found.files = dict(sorted(found.files.items()))
-    found.skipped = {path: why for path, why in found.skipped.items() if path not in found.files}
+    found.unreadable = {printable(path): why for path, why in found.unreadable.items()}
+    found.skipped = {printable(path): why for path, why in found.skipped.items() if path not in found.files}
     unknown = [path for path, why in found.skipped.items() if why == _UNKNOWN_FORMAT]
     if unknown and not found.files:
         raise UsageError(
@@ -65,9 +81,6 @@ def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
             f"It reads {FORMATS_IN_WORDS}; --format names one that the extension does not"
         )
     return found
-
-
-_UNKNOWN_FORMAT = "not a known format"
 
 
 class _Search:
@@ -79,27 +92,28 @@ class _Search:
         path = Path(name).expanduser()
         named = bool(name) and path.exists()
         matches = [str(path)] if named else glob.glob(str(path) * bool(name), recursive=True)  # noqa: PTH207
-        for match in map(canonical, matches):
+        for written, match in zip(matches, map(canonical, matches), strict=True):
             if not named and any((up / STATE_FOLDER).is_dir() for up in Path(match).parents):
                 continue
             if Path(match).is_dir():
                 self._walk(match)
             elif not Path(match).is_file():
                 self.found.unreadable[match] = "it is not a regular file"
-            elif named or self._is_wanted(match):
-                self._add(match)
+            elif named or self._is_wanted(written):
+                self._add(match, written)
         return bool(matches)
 
     def add_remote(self, name: str) -> bool:
         store, path = filesystem(name), canonical(name)
         if store.isfile(path):
-            self._add(path)
+            self._add(path, path)
             return True
         listed = store.find(path, detail=True) or store.glob(path, detail=True)
         for key, details in list(listed.items()):
             if details["type"] == "directory":
                 listed |= store.find(key, detail=True)
-        outputs = tuple({key.split(STATE_FOLDER)[0] for key in listed if f"/{STATE_FOLDER}/" in key})
+        suspects = {match[0] for key in listed if (match := _OUTPUT_ROOT.match(key))}
+        outputs = tuple(root for root in suspects if store.exists(root + STATE_FOLDER))
         scheme, _, root = path.partition("://")
         for key, details in listed.items():
             url = f"{scheme}://{key}"
@@ -120,7 +134,7 @@ class _Search:
             elif entry.is_dir():
                 self._walk(path)
             elif (entry.is_file() or not Path(path).exists()) and self._is_wanted(entry.path):
-                self._add(path)
+                self._add(path, entry.path)
 
     def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
         try:
@@ -141,12 +155,15 @@ class _Search:
             self.found.skipped[path] = _UNKNOWN_FORMAT
         return path not in self.found.skipped
 
-    def _add(self, path: str) -> None:
+    def _add(self, path: str, written: str) -> None:
         try:
             path.encode()
-            self.found.files[path] = look_at(path)
+            file = look_at(path)
+            if path != written and not file.extension:
+                file = msgspec.structs.replace(file, link=printable(written))
+            self.found.files[path] = file
         except UnicodeEncodeError:
-            self.found.unreadable[ascii(path)] = "its name is not UTF-8; rename it (convmv can)"
+            self.found.unreadable[path] = "its name is not UTF-8; rename it (convmv can)"
         except OSError as error:
             self.found.unreadable[path] = str(error.strerror)
 

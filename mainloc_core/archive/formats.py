@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from mainloc_core.archive import documents, json_records, tables
 from mainloc_core.archive.columns import header_score
-from mainloc_core.archive.content import text_of
-from mainloc_core.archive.discovery import InputFile, extension_of
+from mainloc_core.archive.content import CHUNK, text_of
+from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.options import FORMATS_IN_WORDS, ReadOptions
 from mainloc_core.archive.records import Record
 from mainloc_core.errors import UnreadableFileError
@@ -22,6 +22,8 @@ _START_BYTES, _LONGEST_HEADER = 1 << 15, 4000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp950")
 _JSON_ARRAY = re.compile(r"\[\s*[{\]]|\{\s*\n")
 _JSON_LINE = re.compile(r'^\{\s*"', re.M)
+_NOT_IN_CHINESE_NEWS = re.compile(r"[\u3040-\u30ff\ue000-\uf8ff\ufffd]")
+_ODD_CHARACTERS, _ODD_SHARE = 8, 0.15
 _NOT_READ = re.compile(r"%PDF|<\?xml|<rss|<feed|<!doctype html|<html", re.I)
 
 
@@ -33,7 +35,7 @@ class Layout(msgspec.Struct, frozen=True, array_like=True):
 
 def detect_layout(file: InputFile, stream: IO[bytes], options: ReadOptions) -> Layout:
     stream.seek(0)
-    start, extension = stream.read(_START_BYTES), extension_of(file.path)
+    start, extension = stream.read(_START_BYTES), file.extension
     named = "parquet" if start.startswith(b"PAR1") else options.format or extension
     if named in ("parquet", "xlsx"):
         return Layout(named)
@@ -41,6 +43,8 @@ def detect_layout(file: InputFile, stream: IO[bytes], options: ReadOptions) -> L
     if not encoding:
         raise _unknown_format()
     text = start.decode(encoding, "replace").lstrip("\ufeff \t\r\n")
+    if not options.encoding and _looks_garbled(text, encoding):
+        raise UnreadableFileError(f"it is not text, or reads as nonsense in {encoding}; give --encoding, such as gb18030 or big5. mainloc reads {FORMATS_IN_WORDS}")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[: tables.ROWS_ABOVE_HEADER]
     format_ = options.format or _format_of(extension, text, lines, options)
     if format_ in ("csv", "tsv"):
@@ -66,9 +70,16 @@ def read_records(file: InputFile, stream: IO[bytes], layout: Layout, options: Re
 
 
 def _encoding_of(start: bytes) -> str | None:
-    return chardet.detect(
+    named = chardet.detect(
         start, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding="utf-8"
     )["encoding"]
+    return "cp950" if named == "big5hkscs" else named  # its name for all Big5; Windows writes cp950
+
+
+def _looks_garbled(text: str, encoding: str) -> bool:
+    """One damaged character can mislead the detector, and Big5 taken for GBK raises no error."""
+    odd = text.count("\ufffd") if encoding.startswith("utf") else len(_NOT_IN_CHINESE_NEWS.findall(text))
+    return odd > _ODD_CHARACTERS and odd > _ODD_SHARE * (len(text) - len(text.encode("ascii", "ignore")))
 
 
 def _format_of(extension: str, text: str, lines: list[str], options: ReadOptions) -> str:
@@ -92,11 +103,12 @@ def _table_or_article(text: str, lines: list[str], options: ReadOptions) -> str:
         return "jsonl"
     for delimiter in [mark for mark in tables.DELIMITERS if mark in text]:
         table = "tsv" if delimiter == "\t" else "csv"
-        if max(header_score(line.split(delimiter), options) for line in lines) > 1:
+        scores = [header_score(line.split(delimiter), options) for line in lines]
+        if scores[0] > 1:
             return table
         counts = [line.strip().count(delimiter) for line in lines[:-1] or lines]
         is_regular = len(set(counts)) == 1 and len(counts) > 1
-        if min(counts) > 0 and (delimiter == "\t" or is_regular):
+        if max(scores) > 1 or (min(counts) > 0 and (delimiter == "\t" or is_regular)):
             if options.named_columns:
                 return table
             raise UnreadableFileError(
@@ -119,10 +131,13 @@ def _delimiter(lines: list[str], options: ReadOptions, usual: str) -> str:
 
 def _parquet_records(stream: IO[bytes]) -> Iterator[Record]:
     try:
-        batches = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False).iter_batches(500, use_threads=False)
+        parquet = pq.ParquetFile(stream, buffer_size=CHUNK, pre_buffer=False)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        row_bytes = max((group.total_byte_size // (group.num_rows + 1) for group in groups), default=0)
+        batches = parquet.iter_batches(min(500, 1 + 8 * CHUNK // (row_bytes + 1)), use_threads=False)
         yield from enumerate((fields for batch in batches for fields in batch.to_pylist()), 1)
-    except (pa.ArrowException, ValueError) as error:
-        raise UnreadableFileError(f"it is not a whole Parquet file: {error}") from error
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise UnreadableFileError(f"it is not a whole Parquet file, or holds an impossible value: {error}") from error
 
 
 def _unknown_format() -> UnreadableFileError:

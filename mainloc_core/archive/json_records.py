@@ -12,6 +12,8 @@ from mainloc_core.errors import UnreadableFileError
 
 # Numbers stay as they were written. NaN is what pandas leaves in an empty field.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_NOT_AN_OBJECT = "not a JSON object"
+_FIRST_KEY, _CLOSES_ARRAY = re.compile(r'\{\s*("[^"]*")'), re.compile(r"\}\s*\]\s*\Z")
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
@@ -31,7 +33,8 @@ def line_records(text: IO[str], first_row: int = 1) -> Iterator[Record]:
 def parse_line(line: str) -> Fields | Fault:
     try:
         # Files that were joined end to end keep their byte-order marks.
-        return _fields(_DECODER.decode(line.removeprefix("\ufeff")))
+        value = _DECODER.decode(line.removeprefix("\ufeff"))
+        return value if isinstance(value, dict) else Fault.of(_NOT_AN_OBJECT, line.rstrip("\n"))
     except RecursionError:
         return Fault.of("broken JSON: it is nested too deeply", line.rstrip("\n"))
     except json.JSONDecodeError as error:
@@ -49,24 +52,29 @@ def array_records(text: IO[str]) -> Iterator[Record]:
             position, is_open = position + 1, not is_open
             continue
         try:
-            value, position = _DECODER.raw_decode(buffer, position)
-        except RecursionError as error:
-            raise UnreadableFileError(f"record {row} is nested too deeply") from error
-        except json.JSONDecodeError as error:
-            buffer, position = buffer[position:], 0
-            more = text.read(max(CHUNK, len(buffer))) if len(buffer) < LONGEST_RECORD else ""
-            if not more and (buffer or is_open):
-                cause = "is truncated, too long or broken JSON"
-                raise UnreadableFileError(f"record {row} {cause}: {error.msg}") from error
-            if not more:
-                return
-            buffer += more
+            value, end = _DECODER.raw_decode(buffer, position)
+        except (json.JSONDecodeError, RecursionError) as error:
+            end = _next_element(buffer, position, getattr(error, "pos", position + 1))
+            if not end:
+                buffer, position = buffer[position:], 0
+                if more := text.read(max(CHUNK, len(buffer))) if len(buffer) < LONGEST_RECORD else "":
+                    buffer += more
+                    continue
+                if not buffer and not is_open:
+                    return
+                if not (is_open and _CLOSES_ARRAY.search(buffer[-100:])):
+                    raise UnreadableFileError(f"record {row} is truncated, too long or broken JSON") from error
+                end = buffer.rindex("]")
+            cause = getattr(error, "msg", "it is nested too deeply")
+            yield row, Fault.of(f"broken JSON: {cause}", buffer[position:end])
+            position, row = end, row + 1
         else:
-            yield row, _fields(value)
-            row += 1
+            yield row, value if isinstance(value, dict) else Fault.of(_NOT_AN_OBJECT, buffer[position:end])
+            position, row = end, row + 1
 
 
-def _fields(value: Any) -> Fields | Fault:
-    if isinstance(value, dict):
-        return value
-    return Fault.of("not a JSON object", json.dumps(value, ensure_ascii=False))
+def _next_element(buffer: str, broken: int, after: int) -> int:
+    """Where the next object with the broken one's first key starts, or 0 if none is in sight."""
+    opening = _FIRST_KEY.match(buffer, broken)
+    found = opening and re.compile(rf",\s*\{{\s*{re.escape(opening[1])}").search(buffer, after)
+    return found.start() if found else 0

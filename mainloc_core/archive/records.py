@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from mainloc_core.text import printable
+
 LONGEST_ARTICLE = 1_000_000
 LONGEST_RECORD = 16_000_000  # characters as stored, with escapes and other columns
 LONGEST_RAW = 100_000
@@ -17,8 +19,7 @@ class Fault(msgspec.Struct, array_like=True):
 
     @classmethod
     def of(cls, reason: str, raw: str) -> "Fault":
-        """Bytes that were not text and lone surrogates are kept as backslash escapes."""
-        return cls(reason, raw[:LONGEST_RAW].encode("utf-8", "backslashreplace").decode())
+        return cls(printable(reason), printable(raw[:LONGEST_RAW]))
 
 
 Fields = dict[str, Any]

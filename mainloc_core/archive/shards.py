@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from mainloc_core.archive.articles import ArticleBatch, cell_text
 from mainloc_core.archive.columns import SAMPLE_RECORDS, check_columns
@@ -25,6 +26,7 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Record
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.storage import read_bytes
+from mainloc_core.text import printable
 
 _SAMPLE_CHARACTERS = 2_000_000
 _BYTES_PER_CHARACTER = 3
@@ -70,8 +72,9 @@ def piece_records(piece: Piece, options: ReadOptions, surveyed: Callable[[Survey
             yield from line_records(text_of(stream, piece.encoding, piece.start, piece.end), piece.first_row)
         else:
             content = measure(chunks_of(piece.file, stream))
-            _, description, records = _open_records(piece.file, stream, options)
-            surveyed(Survey(content, description))
+            layout, description, records = _open_records(piece.file, stream, options)
+            can_resume = content.can_resume and _is_cuttable(layout, stream)
+            surveyed(Survey(replace(content, can_resume=can_resume), description))
             yield from records
 
 
@@ -99,7 +102,7 @@ def cut_file(
     """
     with open_content(file) as stream:
         layout = detect_layout(file, stream, options)
-        if layout.format == "jsonl" and layout.encoding in _CUTTABLE_ENCODINGS and not is_compressed(stream):
+        if _is_cuttable(layout, stream):
             cuts: list[tuple[int, int]] = []
             content = measure(_noting_cuts(chunks_of(file, stream), resume_at, size, cuts))
             spans = pairwise([*cuts, (content.size, 0)])
@@ -108,7 +111,7 @@ def cut_file(
         content = measure(chunks_of(file, stream))
         _, description, records = _open_records(file, stream, options)
         copies = enumerate(_spools(records, size))
-        return Survey(content, description), [Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies]
+        return Survey(replace(content, can_resume=False), description), [Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies]
 
 
 def group_pieces(pieces: Sequence[Piece], size: int) -> list[list[Piece]]:
@@ -135,12 +138,21 @@ def _open_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -> t
         fields = parse_line(record[1]) if isinstance(record[1], str) else record[1]
         if not isinstance(fields, Fault):
             sample.append(fields)
-            characters += sum(len(value) for value in fields.values() if isinstance(value, str | list))
+        characters += _rough_size(record[1])
         if characters > _SAMPLE_CHARACTERS:
             break
     is_table = layout.format != "article"
     columns = f": {check_columns(sample, options)}" if sample and is_table else ""
-    return layout, f"{layout.format} {layout.encoding}".strip() + columns, chain(first, records)
+    return layout, printable(f"{layout.format} {layout.encoding}".strip() + columns), chain(first, records)
+
+
+def _rough_size(content: Any) -> int:
+    parts = content.values() if isinstance(content, dict) else [content]
+    return sum(len(part) if isinstance(part, str) else len(str(part)) for part in parts)
+
+
+def _is_cuttable(layout: Layout, stream: IO[bytes]) -> bool:
+    return layout.format == "jsonl" and layout.encoding in _CUTTABLE_ENCODINGS and not is_compressed(stream)
 
 
 def _noting_cuts(chunks: Iterable[bytes], start: int, size: int, cuts: list[tuple[int, int]]) -> Iterator[bytes]:

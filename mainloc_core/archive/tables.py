@@ -5,10 +5,10 @@ import warnings
 import zipfile
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import IO, Any
 
-from mainloc_core.archive.columns import header_score
+from mainloc_core.archive.columns import header_score, is_position
 from mainloc_core.archive.content import check_expansion
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.options import ReadOptions
@@ -17,6 +17,7 @@ from mainloc_core.errors import UnreadableFileError
 
 DELIMITERS = ",\t;|"
 ROWS_ABOVE_HEADER = 20
+_LONGEST_NOTE = 150
 _WORKBOOK_ERRORS = (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError)
 
 Cells = Sequence[Any]
@@ -24,9 +25,19 @@ Rows = Iterable[tuple[int, Cells]]
 
 
 def find_header(rows: Sequence[Cells], options: ReadOptions) -> int | None:
-    """The first row with the most column names that we know."""
+    """The first row with the most column names that we know.
+
+    One such word below a row as wide as its own is more likely a value, such as a category.
+    """
     scores = [header_score(row, options) for row in rows]
-    return scores.index(max(scores)) if any(scores) else None
+    if not any(scores):
+        return None
+    best = scores.index(max(scores))
+    widths = [sum(map(bool, row)) for row in rows[: best + 1]]
+    by_position = any(map(is_position, options.named_columns.values()))
+    if scores[best] == 1 and by_position and max(widths[:best], default=0) >= widths[best]:
+        return None
+    return best
 
 
 def table_records(rows: Rows, options: ReadOptions, delimiter: str = "") -> Iterator[Record]:
@@ -46,7 +57,7 @@ def table_records(rows: Rows, options: ReadOptions, delimiter: str = "") -> Iter
             reason = f"ragged row: {len(cells)} fields where there are {len(names)} columns"
             yield row, Fault.of(reason, delimiter.join(cells))
         elif cells != header:
-            yield row, dict(zip(names, cells, strict=False))
+            yield row, dict(zip(names, chain(cells, repeat(None)), strict=False))
 
 
 def delimited_rows(text: IO[str], delimiter: str) -> Rows:
@@ -97,6 +108,10 @@ def workbook_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -
     sheets = _sheets(file, stream)
     tops = [list(islice(_sheet_rows(sheet), ROWS_ABOVE_HEADER)) for sheet in sheets]
     headed = [s for s, top in zip(sheets, tops, strict=True) if find_header(top, options) is not None]
+    for sheet, top in zip(sheets, tops, strict=True):
+        has_prose = any(len(str(cell)) > _LONGEST_NOTE for cells in top for cell in cells)
+        if headed and has_prose and sheet not in headed:
+            raise UnreadableFileError(f"the sheet {sheet.title} has long texts but no header that names them")
     rows_before = 0
     for sheet in headed or sheets:
         row = rows_before

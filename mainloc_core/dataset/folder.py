@@ -55,7 +55,7 @@ class OutputFolder:
         return self.store.exists(self.path(name))
 
     def read(self, name: str, start: int | None = None, end: int | None = None) -> bytes:
-        return self.store.cat_file(self.path(name), start, end)
+        return self.store.cat_file(self.path(name), start=start, end=end)
 
     def load(self, name: str, kind: type[Loaded]) -> Loaded:
         return msgspec.json.decode(self.read(name), type=kind)
@@ -91,8 +91,8 @@ class OutputFolder:
         with suppress(FileNotFoundError):
             self.store.rm_file(self.path(name))
 
-    def clear_staging(self) -> None:
-        paths = [self.path(f"{STAGING}/{name}") for name in self.names_in(STAGING)]
+    def clear_staging(self, keeping: tuple[str, ...] = ()) -> None:
+        paths = [self.path(f"{STAGING}/{name}") for name in self.names_in(STAGING) if not name.startswith(keeping)]
         if paths:
             self.store.rm(paths)
 

@@ -16,6 +16,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """An input file as it was last read, with the fingerprints of the job and of its model.
 
     `vanished` counts the rows, beyond `rows`, whose records are no longer in the file.
+    They cannot be done again, so `stale` of them come from a model before this one.
     """
 
     stamp: str
@@ -24,6 +25,11 @@ class Source(msgspec.Struct, frozen=True, array_like=True, gc=False):
     model: str
     rows: int
     vanished: int = 0
+    stale: int = 0
+
+    def older_than(self, model: str, present: bool) -> int:
+        """How many rows another model answered, with or without those that have their records."""
+        return min(self.stale, self.vanished) if self.model == model else self.vanished + self.rows * present
 
 
 class OptionalColumns(msgspec.Struct, frozen=True):

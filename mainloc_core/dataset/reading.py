@@ -18,6 +18,7 @@ from mainloc_core.dataset.staging import (
 )
 from mainloc_core.errors import UnreadableFileError, WorkerError
 from mainloc_core.job import Job
+from mainloc_core.text import printable
 
 
 class CutReceipt(msgspec.Struct):
@@ -48,7 +49,7 @@ class CutTask(msgspec.Struct, frozen=True):
             survey, pieces = cut_file(self.file, job.reading, self.size, self.resume_at, keep)
             receipt = CutReceipt(FileTally(survey), pieces)
         except UnreadableFileError as error:
-            receipt = CutReceipt(FileTally(error=_printable(error)), [])
+            receipt = CutReceipt(FileTally(error=printable(str(error))), [])
         folder.save(receipt_name(self.name), receipt)
 
 
@@ -75,7 +76,7 @@ def read_shard(shard: Shard, job: Job) -> Iterator[ShardBatch]:
                     yield ShardBatch(shard, _tallied(batch, tallies))
                     batch = ArticleBatch(job.reading)
         except UnreadableFileError as error:
-            tallies[path].error = _printable(error)
+            tallies[path].error = printable(str(error))
     yield ShardBatch(shard, _tallied(batch, tallies), tallies)
 
 
@@ -87,7 +88,3 @@ def _tallied(batch: ArticleBatch, tallies: dict[str, FileTally]) -> ArticleBatch
     for path, _, reason, _ in batch.rejects:
         tallies[path].add(FileTally(rejects={reason.partition(":")[0]: 1}))
     return batch
-
-
-def _printable(error: Exception) -> str:
-    return " ".join(str(error).encode("utf-8", "backslashreplace").decode().split())

@@ -58,7 +58,7 @@ class RunRecord(msgspec.Struct):
             "Earlier rows replaced": self.rows_replaced,
             "Rows kept whose records have vanished from their files (--prune drops them)": self.rows_vanished,
             "Rows pruned": self.rows_pruned,
-            "Rows of other files that still come from an older model": self.rows_from_older_models,
+            "Rows of other files, or of vanished records, that still come from an older model": self.rows_from_older_models,
         }
         yield from (f"{note}: {count:,}" for note, count in notes.items() if count)
         yield f"{self.output} holds {self.rows_in_output:,} rows"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from mainloc_core.archive.discovery import InputFile, look_at
+from mainloc_core.archive.discovery import InputFile, is_as_it_was
 from mainloc_core.dataset.changes import Change
 from mainloc_core.dataset.ledger import Source
 from mainloc_core.dataset.revision import Action, Edit
@@ -14,14 +14,8 @@ from mainloc_core.job import Job
 
 
 def failures(work: StagedWork, files: Mapping[str, InputFile]) -> dict[str, str]:
-    def has_changed(file: InputFile) -> bool:
-        try:
-            return look_at(file.path) != file
-        except OSError:
-            return True
-
     errors = {
-        path: "it changed while it was being read" if has_changed(files[path]) else tally.error
+        path: tally.error if is_as_it_was(path, files[path].stamp) else "it changed while it was being read"
         for path, tally in work.tallies.items()
     }
     return {path: error for path, error in errors.items() if error}
@@ -29,13 +23,11 @@ def failures(work: StagedWork, files: Mapping[str, InputFile]) -> dict[str, str]
 
 def without_failures(changes: Sequence[Change], failed: dict[str, str]) -> list[Change]:
     """A file also waits if a failed one has been moved from its path: their rows would mix."""
-    vacated = {change.origin: change.file.path for change in changes}
-    for change in changes:
-        chain = [change.file.path]
-        while chain[-1] not in failed and vacated.get(chain[-1], chain[0]) != chain[0]:
-            chain.append(vacated[chain[-1]])
-        if chain[-1] in failed:
-            failed.setdefault(chain[0], f"it waits for {chain[-1]}, which had its name")
+    by_path = {change.file.path: change for change in changes}
+    for path in list(failed):
+        while path in by_path and (origin := by_path[path].origin) in by_path and origin not in failed:
+            failed[origin] = f"it waits for {path}, which had its name"
+            path = origin
     return [change for change in changes if change.file.path not in failed]
 
 
@@ -68,7 +60,8 @@ def sources_after(
         tally = tallies.get(file.path)
         if tally and tally.survey:
             earlier = known[origin].rows if origin and tally.survey.resumed else 0
-            sources[file.path] = Source(file.stamp, tally.survey.content, *fingerprints, earlier + tally.rows)
+            stale = known[origin].older_than(fingerprints[1], present=False) if origin else 0
+            sources[file.path] = Source(file.stamp, tally.survey.content, *fingerprints, earlier + tally.rows, stale=stale)
         elif origin:
             sources[file.path] = replace(known[origin], stamp=file.stamp)
     return sources

@@ -10,6 +10,9 @@ from mainloc_core.dataset.folder import REJECTED, STAGING
 from mainloc_core.job import Job, digest_of
 
 
+REUSABLE = ("cut-", "shard-")  # how the names start of what outlives an interrupted run
+
+
 def receipt_name(task_name: str) -> str:
     return f"{STAGING}/{task_name}.receipt"
 

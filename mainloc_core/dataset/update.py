@@ -20,7 +20,7 @@ from mainloc_core.dataset.revision import Outcome
 from mainloc_core.dataset.run_record import RunRecord
 from mainloc_core.dataset.scheduling import Runner, StagedWork, stage_changes
 from mainloc_core.dataset.settlement import edits_for, failures, sources_after, without_failures
-from mainloc_core.dataset.staging import FileTally, receipt_name
+from mainloc_core.dataset.staging import REUSABLE, FileTally, receipt_name
 from mainloc_core.errors import FolderBusyError
 from mainloc_core.job import Job
 
@@ -36,6 +36,7 @@ def update_folder(job: Job, found: Found, runner: Runner, prune: bool = False) -
     folder.check_is_ours()
     with locked(folder) as confirm_lock:
         finish_commit(folder)
+        folder.clear_staging(keeping=REUSABLE)
         ledger = read_ledger(folder)
         changes = find_changes(found.files, ledger.sources, job.fingerprint)
         work = stage_changes(job, [change for change in changes if change.kind != "same"], runner)
@@ -87,8 +88,7 @@ def _note_files(record: RunRecord, job: Job, changes: Sequence[Change], ledger: 
     if record.failed_files:
         record.files["failed"] = len(record.failed_files)
     named, current = {change.origin for change in changes}, job.model.fingerprint
-    older = [source for path, source in ledger.sources.items() if path not in named and source.model != current]
-    record.rows_from_older_models = sum(source.rows + source.vanished for source in older)
+    record.rows_from_older_models = sum(source.older_than(current, present=path not in named) for path, source in ledger.sources.items())
     record.rows_in_output = ledger.rows
 
 

@@ -1,20 +1,40 @@
-"""Teach a tagger today's place names by swapping them into tagged sentences."""
+"""Make more training sentences by swapping other names into the tagged ones."""
 
 import random
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from mainloc_core.gazetteer.names import ABBREVIATED, KINDS, SHORT, known_names
+from mainloc_core.tagging.config import Schedule
 from mainloc_core.tagging.corpus import Sentence
 from mainloc_core.text import fold
 
 _PLACE_KINDS = ("official", "short", "former", "nicknames", "towns", "zones", "foreign_places")
 _PEOPLE_NAMED_AFTER_PLACES = 0.15
 
+Swap = Callable[[str, str], str]  # from a name and its type to another name
 
-def with_swapped_names(corpus: Sequence[Sentence], seed: int) -> list[Sentence]:
-    """Copies of the sentences with other places, and with people called 赵宁波 and the like."""
-    draw, known = random.Random(seed), known_names()
-    kinds = {KINDS.index(kind) for kind in _PLACE_KINDS}
+
+def swapped_copies(corpus: Sequence[Sentence], schedule: Schedule) -> list[Sentence]:
+    draw = random.Random(schedule.seed)
+    swap = _from_corpus(corpus, draw) if schedule.swap_from == "corpus" else _from_gazetteer(draw)
+    copies = ((old, _swapped(old, swap)) for _ in range(schedule.swapped_copies) for old in corpus)
+    return [new for old, new in copies if new.text != old.text]
+
+
+def _from_corpus(corpus: Sequence[Sentence], draw: random.Random) -> Swap:
+    """Each distinct name is as likely as any other. One-character forms fit only their own places."""
+    distinct = defaultdict(set)
+    for sentence in corpus:
+        for start, end, kind in sentence.entities:
+            distinct[kind, end - start == 1].add(sentence.text[start:end])
+    names = {group: sorted(some) for group, some in distinct.items()}
+    return lambda name, kind: draw.choice(names[kind, len(name) == 1])
+
+
+def _from_gazetteer(draw: random.Random) -> Swap:
+    """Today's place names, and people called 赵宁波 and the like."""
+    known, kinds = known_names(), {KINDS.index(kind) for kind in _PLACE_KINDS}
     places = [name for name, readings in known.items() if kinds & {*readings.values()}]
     given_names = [name for name in places if len(name) == 2 and SHORT in known[name].values()]
 
@@ -26,15 +46,14 @@ def with_swapped_names(corpus: Sequence[Sentence], seed: int) -> list[Sentence]:
             return name[0] + draw.choice(given_names)
         return name
 
-    copies = []
-    for sentence in corpus:
-        text, entities, copied = "", [], 0
-        for start, end, kind in sorted(sentence.entities):
-            text += sentence.text[copied:start]
-            name = swap(sentence.text[start:end], kind)
-            entities.append((len(text), len(text) + len(name), kind))
-            text, copied = text + name, end
-        text += sentence.text[copied:]
-        if text != sentence.text:
-            copies.append(Sentence(text, entities))
-    return copies
+    return swap
+
+
+def _swapped(sentence: Sentence, swap: Swap) -> Sentence:
+    text, entities, copied = "", [], 0
+    for start, end, kind in sorted(sentence.entities):
+        text += sentence.text[copied:start]
+        name = swap(sentence.text[start:end], kind)
+        entities.append((len(text), len(text) + len(name), kind))
+        text, copied = text + name, end
+    return Sentence(text + sentence.text[copied:], entities)

@@ -54,6 +54,7 @@ class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     decay: bool = False
     averaging: Share = 0.99
     swapped_copies: SizeOrOff = 0
+    swap_from: Literal["corpus", "gazetteer"] = "corpus"
     seed: int = 0
 
 

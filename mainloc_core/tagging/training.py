@@ -3,7 +3,6 @@
 import copy
 import logging
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -15,7 +14,7 @@ from tqdm import tqdm
 
 from mainloc_core.arrays import Ints
 from mainloc_core.errors import UsageError
-from mainloc_core.tagging.augmentation import with_swapped_names
+from mainloc_core.tagging.augmentation import swapped_copies
 from mainloc_core.tagging.checkpoint import Progress, restore_checkpoint, save_checkpoint
 from mainloc_core.tagging.config import Recipe, TaggerConfig
 from mainloc_core.tagging.corpus import Sentence, join_sentences
@@ -45,8 +44,8 @@ class TaggerTraining:
         bfloat16: bool = False,
     ) -> None:
         self.schedule, config = recipe.schedule, recipe.network
-        copies = (with_swapped_names(corpus, seed) for seed in range(self.schedule.swapped_copies))
-        self.text, spans = join_sentences([*corpus, *chain.from_iterable(copies)], config.types)
+        copies = swapped_copies(corpus, self.schedule)
+        self.text, spans = join_sentences([*corpus, *copies], config.types)
         if not len(spans.starts):
             raise UsageError(f"the corpus has no entity of the types {', '.join(config.types)}")
         torch.manual_seed(self.schedule.seed)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from mainloc_core import MainlocError, locate
+from mainloc_core.markup import plain_text
 from tests.support import ARTICLES, HARD_CASES
 
 FRAME = pd.DataFrame(ARTICLES)
@@ -61,7 +62,7 @@ def test_offsets_point_into_the_text_as_given(model):
     article = {"title": " 😀臺北市開市", "body": "\u3000<p>记者在<b>臺北市</b>看到&nbsp;\r\n臺北市的人很多。</p>"}
     mentions = [m for c in locate(article, model=model, candidates=5)["candidates"][0] for m in c["mentions"]]
     assert {mention["field"] for mention in mentions} == {"title", "body"}
-    assert all(article[m["field"]][m["start"] : m["end"]] == m["text"] for m in mentions)
+    assert all(plain_text(article[m["field"]][m["start"] : m["end"]]) == m["text"] for m in mentions)
 
 
 def test_a_frame_keeps_its_index_and_may_have_gaps():

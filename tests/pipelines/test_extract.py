@@ -41,7 +41,7 @@ def test_a_run_with_nothing_new_loads_neither_torch_nor_beam(tmp_path):
     [
         (["--modle", "paper"], "did you mean --model?"),
         (["--input", "missing.jsonl"], "missing.jsonl does not exist"),
-        (["--model", "nothing"], "model nothing"),
+        (["--model", "nothing"], "nothing/meta.json"),
         (["--workers", "-1"], "--workers"),
         (["--encoding", "klingon"], "klingon"),
         (["--config", "nothing"], "one of dask"),

@@ -40,6 +40,20 @@ def test_ragged_rows_and_stray_quotes_cost_only_their_rows(tmp_path):
     assert list(rows_in(tmp_path / "out")["source_row"]) == [2, 5, 6, 7, 10]
 
 
+@pytest.mark.parametrize("broken", [0, 1, 2])
+def test_a_broken_element_of_an_array_costs_only_itself(tmp_path, broken):
+    elements = [f'{{"id": {n}, "body": "甲{chr(34) * (n == broken)}乙"}}' for n in range(3)]
+    (tmp_path / "a.json").write_text(f"[{', '.join(elements)}]", encoding="utf-8")
+    assert extract(tmp_path / "a.json", tmp_path / "out").rejects == {"broken JSON": 1}
+    assert ids_in(tmp_path / "out") == sorted({0, 1, 2} - {broken})
+
+
+def test_a_value_that_looks_like_a_column_name_is_no_header(tmp_path):
+    (tmp_path / "a.csv").write_text("1,video,甲\n2,article,乙\n3,text,丙\n", encoding="utf-8")
+    extract(tmp_path / "a.csv", tmp_path / "out", id_column="1", body_column="#3")
+    assert ids_in(tmp_path / "out") == [1, 2, 3]
+
+
 MANY = json_lines(articles(range(100, 2000))).encode()
 BAD_FILES = {
     "cut.jsonl.gz": (gzip.compress(MANY)[:-500], "truncated"),
@@ -49,6 +63,7 @@ BAD_FILES = {
     "cut.parquet": (b"PAR1 and no more", "not a whole Parquet"),
     "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole xlsx"),
     "bomb.jsonl.gz": (gzip.compress(b"\n" * 5_000_000), "expands"),
+    "damaged.csv": (b"body\n\x81\x40" + ("一艘郵輪今天上午停靠高雄港。\n" * 20).encode("big5"), "--encoding"),
     "feed.xml": (b"<?xml version='1.0'?><rss></rss>", "JSON Lines, a JSON array"),
     "paper.pdf": (b"%PDF-1.7", "JSON Lines, a JSON array"),
     "either.txt": ("体育\t甲乙丙\n财经\t丁戊己\n".encode(), "--format tsv"),

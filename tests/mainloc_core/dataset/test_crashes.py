@@ -24,10 +24,10 @@ def disk_full_at(step):
     steps = itertools.count()
 
     def failing(original):
-        def change(*arguments):
+        def change(*arguments, **settings):
             if next(steps) == step:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            return original(*arguments)
+            return original(*arguments, **settings)
 
         return change
 

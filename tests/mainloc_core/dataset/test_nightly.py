@@ -68,6 +68,15 @@ def test_a_moved_archive_counts_once(tmp_path, today, out):
     assert list(rows_in(out)["source_file"]) == [str(moved / today.name)] * 5
 
 
+def test_a_copy_is_another_file(today, out):
+    extract(shutil.copy(today, today.with_name("copy.jsonl")), out)
+    assert list(rows_in(out)["source_file"].value_counts()) == [5, 5]
+
+
+def test_a_grown_file_read_in_another_way_is_not_doubled(today, out):
+    assert extract(save(today, articles([5]), "a"), out, id_column="title").rows_in_output == 6
+
+
 def test_a_file_that_grew_and_was_rotated_and_compressed_counts_once(today, out):
     today.with_name("old.jsonl.gz").write_bytes(gzip.compress(save(today, articles([5]), "a").read_bytes()))
     extract(save(today, articles([6])).parent, out)

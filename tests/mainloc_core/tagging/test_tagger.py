@@ -26,6 +26,7 @@ def random_tagger(encoder, head):
     config = TaggerConfig(encoder, head, character_size=8, segment_size=4, lstm_size=8, filters=8, longest_piece=100)
     network = TaggerNetwork(config, torch.from_numpy(np.unique(fold_codes("".join(TEXTS))).astype(np.int32)))
     torch.nn.init.normal_(network.output[-1].weight, std=10)
+    network.output[-1].bias.data[4] = 8  # so that there are entities to compare
     return Tagger(network)
 
 

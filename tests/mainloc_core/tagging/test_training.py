@@ -3,7 +3,7 @@ import torch
 from seqeval.metrics import classification_report
 
 from mainloc_core.errors import UsageError
-from mainloc_core.tagging.augmentation import with_swapped_names
+from mainloc_core.tagging.augmentation import swapped_copies
 from mainloc_core.tagging.config import Recipe, Schedule, TaggerConfig
 from mainloc_core.tagging.corpus import Sentence, read_sentences
 from mainloc_core.tagging.scoring import score_tagger
@@ -82,6 +82,6 @@ def test_a_bad_tag_is_named_with_its_line(tmp_path):
 
 
 def test_swapped_names_keep_their_spans():
-    (copy,) = with_swapped_names(CORPUS[:2], seed=0)
+    (copy,) = swapped_copies(CORPUS[:2], Schedule(swapped_copies=1, swap_from="gazetteer"))
     ((start, end, _),) = copy.entities
     assert (copy.text[:start], copy.text[end:]) == ("我在", "的教育部门")
