@@ -24,7 +24,19 @@ setup(
         include=["mainloc_core*", "transforms*", "pipelines*", "runner_configs"],
         exclude=["*.__pycache__"],
     ),
-    package_data={"": ["*.tsv", "*.toml", "*.json", "*.jsonl", "*.safetensors", "*.html", "*.css", "*.js", "py.typed"]},
+    package_data={
+        "": [
+            "*.tsv",
+            "*.toml",
+            "*.json",
+            "*.jsonl",
+            "*.safetensors",
+            "*.html",
+            "*.css",
+            "*.js",
+            "py.typed",
+        ]
+    },
     install_requires=[
         "apache-beam>=2.79,<3",
         "backports.zstd>=1; python_version < '3.14'",

@@ -18,9 +18,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--articles", type=int, default=100_000, help="in a large run; scaling does ten times more")
+    parser.add_argument(
+        "--articles", type=int, default=100_000, help="in a large run; scaling does ten times more"
+    )
     parser.add_argument("--model", default="default")
-    parser.add_argument("--cpca-python", metavar="PYTHON", help="an interpreter that has cpca, to compare with")
+    parser.add_argument(
+        "--cpca-python", metavar="PYTHON", help="an interpreter that has cpca, to compare with"
+    )
     add_device_flag(parser)
     flags = parser.parse_args()
     set_up_process()

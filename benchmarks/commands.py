@@ -22,7 +22,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 _CPCA = """
 import contextlib, cpca, json, pandas, sys, time
-texts = [row["title"] + "\\n" + row["body"] for row in map(json.loads, open(sys.argv[1], encoding="utf-8"))]
+rows = map(json.loads, open(sys.argv[1], encoding="utf-8"))
+texts = [row["title"] + "\\n" + row["body"] for row in rows]
 began = time.perf_counter()
 for text in texts:
     with contextlib.suppress(KeyError):
@@ -45,13 +46,25 @@ def side_by_side(commands: list[list[str]]) -> list[float]:
 
 def time_extract(archive: Path, flags: list[str], at_once: int = 1) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-c", _WITH_PEAK, sys.executable, "-m", "pipelines.extract", *flags]
+        command = [
+            sys.executable,
+            "-c",
+            _WITH_PEAK,
+            sys.executable,
+            "-m",
+            "pipelines.extract",
+            *flags,
+        ]
         began = time.perf_counter()
-        peaks = side_by_side([[*command, f"--input={archive}", f"--output={folder}/{n}"] for n in range(at_once)])
+        peaks = side_by_side(
+            [[*command, f"--input={archive}", f"--output={folder}/{n}"] for n in range(at_once)]
+        )
         return Timing(time.perf_counter() - began, max(peaks))
 
 
-def steady_speed(articles: pd.DataFrame, form: str, flags: list[str], at_once: int = 1) -> tuple[float, float]:
+def steady_speed(
+    articles: pd.DataFrame, form: str, flags: list[str], at_once: int = 1
+) -> tuple[float, float]:
     """Characters a second without the start-up, from the difference of a large and a small run."""
     sizes, timings = [], []
     for some in (articles.iloc[: len(articles) // _SMALL_SHARE], articles):
@@ -60,7 +73,9 @@ def steady_speed(articles: pd.DataFrame, form: str, flags: list[str], at_once: i
         sizes.append(characters_in(shaped))
         timings.append(time_extract(save(shaped, form, folder / "archive"), flags, at_once))
         shutil.rmtree(folder)
-    return at_once * (sizes[1] - sizes[0]) / (timings[1].seconds - timings[0].seconds), timings[1].megabytes
+    return at_once * (sizes[1] - sizes[0]) / (timings[1].seconds - timings[0].seconds), timings[
+        1
+    ].megabytes
 
 
 def cpca_speed(python: str, articles: pd.DataFrame) -> float:
@@ -75,7 +90,9 @@ def form_lines(articles: pd.DataFrame, flags: list[str], cpca_python: str | None
         count = {"short": 5 * len(articles), "tiny files": min(len(articles), 24_000)}.get(form)
         some = repeated(articles, count) if count else articles
         speed, megabytes = steady_speed(some, form, flags)
-        line = f"{form}: {speed / 1e6:.2f} M characters/s, {megabytes:.0f} MB in the largest process"
+        line = (
+            f"{form}: {speed / 1e6:.2f} M characters/s, {megabytes:.0f} MB in the largest process"
+        )
         if cpca_python and form in ("jsonl", "short"):
             line += f", {speed / cpca_speed(cpca_python, reshaped(some, form)):.2f} times cpca"
         yield line
@@ -87,5 +104,7 @@ def scaling_lines(articles: pd.DataFrame, flags: list[str]) -> Iterator[str]:
     yield f"two workers: {together / apart:.0%} of two separate one-worker runs"
     with tempfile.TemporaryDirectory() as folder:
         for count in (100, len(articles), 10 * len(articles)):
-            seconds, megabytes = time_extract(save(repeated(articles, count), "jsonl", Path(folder, "a")), flags)
+            seconds, megabytes = time_extract(
+                save(repeated(articles, count), "jsonl", Path(folder, "a")), flags
+            )
             yield f"{count:,} articles: {seconds:.1f} s, {megabytes:.0f} MB in the largest process"

@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -39,9 +40,16 @@ def characters_in(articles: pd.DataFrame) -> int:
 def reshaped(articles: pd.DataFrame, form: str) -> pd.DataFrame:
     if form == "traditional":
         table = {ord(simple): traditional for traditional, simple in data_rows(SIMPLIFIED_TABLE)}
-        return articles.assign(**{part: articles[part].map(lambda t: t.translate(table)) for part in ("title", "body")})
+        return articles.assign(
+            **{part: articles[part].map(lambda t: t.translate(table)) for part in ("title", "body")}
+        )
     if form == "long":
-        joined = {"id": "first", "title": "first", "published": "first", "body": lambda b: "\n".join(b)[:900_000]}
+        joined = {
+            "id": "first",
+            "title": "first",
+            "published": "first",
+            "body": lambda b: "\n".join(b)[:900_000],
+        }
         return articles.groupby(articles.index // _LONG_ARTICLES).agg(joined)
     if form == "short":
         return articles.assign(title="", body=articles["body"].str[:_SHORT_CHARACTERS])
@@ -60,11 +68,14 @@ def save(articles: pd.DataFrame, form: str, stem: Path) -> Path:
     elif form == "parquet":
         articles.to_parquet(path)
     else:
-        opener = gzip.open(path, "wt", 1, "utf-8") if form == "jsonl.gz" else path.open("w", encoding="utf-8")  # noqa: SIM115
-        with opener as file:
+        opener = partial(gzip.open, compresslevel=6) if form == "jsonl.gz" else open
+        with opener(path, "wt", encoding="utf-8") as file:
             file.writelines(_lines(articles))
     return path
 
 
 def _lines(articles: pd.DataFrame) -> Iterator[str]:
-    return (json.dumps(row._asdict(), ensure_ascii=False) + "\n" for row in articles.itertuples(index=False))
+    return (
+        json.dumps(row._asdict(), ensure_ascii=False) + "\n"
+        for row in articles.itertuples(index=False)
+    )

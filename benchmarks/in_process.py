@@ -43,7 +43,9 @@ def stage_lines(articles: pd.DataFrame, model: ModelChoice) -> Iterator[str]:
 
     with tempfile.TemporaryDirectory() as folder:
         job = Job(folder, model)
-        shard = Shard("shard", [Piece(look_at(str(save(articles, "jsonl", Path(folder, "archive")))))])
+        shard = Shard(
+            "shard", [Piece(look_at(str(save(articles, "jsonl", Path(folder, "archive")))))]
+        )
         batches, writer = read_shard(shard, job), ShardWriter(job, shard)
         while True:
             with stage("read"):
@@ -58,23 +60,29 @@ def stage_lines(articles: pd.DataFrame, model: ModelChoice) -> Iterator[str]:
                 writer.add(batch.articles, answers)
     characters = characters_in(articles) - batch.articles.texts.characters
     for name, seconds in spent.items():
-        yield f"{name}: {1e9 * seconds / characters:.0f} ns a character, {seconds / spent.total():.0%}"
+        share = seconds / spent.total()
+        yield f"{name}: {1e9 * seconds / characters:.0f} ns a character, {share:.0%}"
 
 
 def interface_lines(articles: pd.DataFrame, model: ModelChoice) -> Iterator[str]:
     worker_locator(model)
-    choice, millions = {"model": model.location, "device": model.device}, characters_in(articles) / 1e6
-    yield f"locate, a DataFrame: {millions / seconds_of(locate, articles, **choice):.2f} M characters/s"
+    choice, millions = (
+        {"model": model.location, "device": model.device},
+        characters_in(articles) / 1e6,
+    )
+    speed = millions / seconds_of(locate, articles, **choice)
+    yield f"locate, a DataFrame: {speed:.2f} M characters/s"
     calls = [seconds_of(locate, [body], **choice) for body in articles["body"][:300]]
     yield f"locate, one article: {1000 * statistics.median(calls):.1f} ms"
     names = "、".join(divisions()["name"]) * 100
     for size in (100_000, 1_000_000):
-        yield f"locate, {size:,} characters of place names: {seconds_of(locate, names[:size], **choice):.2f} s"
+        seconds = seconds_of(locate, names[:size], **choice)
+        yield f"locate, {size:,} characters of place names: {seconds:.2f} s"
 
     with tempfile.TemporaryDirectory() as folder:
         archive, pipeline = save(articles, "jsonl", Path(folder, "archive")), embedded_pipeline([])
         _ = pipeline | beam.Create([archive]) | beam.FlatMap(_records) | LocateArticles(**choice)
-        yield f"LocateArticles, with reading: {millions / seconds_of(pipeline.run):.2f} M characters/s"
+        yield f"LocateArticles: {millions / seconds_of(pipeline.run):.2f} M characters/s"
 
 
 def _records(archive: Path) -> Iterator[dict[str, Any]]:

@@ -32,8 +32,13 @@ class _SimulatedWorkers:
         slices = [Slice(partition_of(str(n)), 0, 1, _ROWS_IN_SLICE) for n in range(_PARTITIONS)]
         for shard in shards:
             survey = Survey(Content(_FILE_BYTES, shard.name, shard.name, True), "simulated")
-            files = {piece.file.path: FileTally(survey, rows=_ROWS_IN_SLICE * _PARTITIONS) for piece in shard.pieces}
-            self._folder.save(receipt_name(shard.name), ShardReceipt(shard.name, [], files, slices, ""))
+            files = {
+                piece.file.path: FileTally(survey, rows=_ROWS_IN_SLICE * _PARTITIONS)
+                for piece in shard.pieces
+            }
+            self._folder.save(
+                receipt_name(shard.name), ShardReceipt(shard.name, [], files, slices, "")
+            )
         self.seconds += time.perf_counter() - began
 
     def perform(self, tasks: Sequence[AssemblyTask]) -> None:
@@ -47,11 +52,17 @@ class _SimulatedWorkers:
 
 
 def planning_lines(model: ModelChoice) -> Iterator[str]:
-    files = {f"/archive/{n}.jsonl": InputFile(f"/archive/{n}.jsonl", _FILE_BYTES, "") for n in range(_SHARDS)}
-    with tempfile.TemporaryDirectory() as output, mock.patch("mainloc_core.archive.discovery.look_at", files.get):
+    files = {
+        f"/archive/{n}.jsonl": InputFile(f"/archive/{n}.jsonl", _FILE_BYTES, "")
+        for n in range(_SHARDS)
+    }
+    with (
+        tempfile.TemporaryDirectory() as output,
+        mock.patch("mainloc_core.archive.discovery.look_at", files.get),
+    ):
         for run in ("a first run", "a run with nothing new"):
             workers = _SimulatedWorkers(output)
             record = update_folder(Job(output, model), Found(files), workers)
             megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             seconds = record.seconds - workers.seconds
-            yield f"{run} over {_SHARDS:,} shards: {seconds:.1f} s in the driver, at most {megabytes:.0f} MB"
+            yield f"{run}, {_SHARDS:,} shards: {seconds:.1f} s in the driver, {megabytes:.0f} MB"

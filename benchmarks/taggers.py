@@ -38,5 +38,7 @@ def _tag_plainly(tagger: Tagger, text: JoinedText) -> None:
     pieces = sentences(text, tagger.config.longest_piece)
     segments = tagger.segments(text, pieces)
     for start in range(0, len(pieces.starts), _PLAIN_BATCH):
-        inputs = tagger.inputs(text, segments, padded(pieces.take(slice(start, start + _PLAIN_BATCH))))
+        inputs = tagger.inputs(
+            text, segments, padded(pieces.take(slice(start, start + _PLAIN_BATCH)))
+        )
         tagger.network.crf.decode(tagger.network(inputs), inputs.mask)

@@ -49,10 +49,18 @@ def place_named(text: str) -> int:
     if len(found) == 1:
         return found[0]
     if found:
-        raise ValueError(f"{text} may be {' or '.join(places[n].path for n in found)}; write one in full")
-    spellings = {key: place.path for place in places.all[NOWHERE + 1 :] for key in (place.path, place.name)}
-    near = dict.fromkeys(spellings[key] for key in difflib.get_close_matches(text, spellings, 5, 0.5))
-    raise ValueError(f"there is no place {text}" + f"; the nearest are {', '.join(near)}" * bool(near))
+        raise ValueError(
+            f"{text} may be {' or '.join(places[n].path for n in found)}; write one in full"
+        )
+    spellings = {
+        key: place.path for place in places.all[NOWHERE + 1 :] for key in (place.path, place.name)
+    }
+    near = dict.fromkeys(
+        spellings[key] for key in difflib.get_close_matches(text, spellings, 5, 0.5)
+    )
+    raise ValueError(
+        f"there is no place {text}" + f"; the nearest are {', '.join(near)}" * bool(near)
+    )
 
 
 def _rows(path: str) -> list[tuple[int, list[str]]]:

@@ -23,7 +23,11 @@ def explain(article: Mapping[str, Any], answer: Mapping[str, Any], coloured: boo
         lines.append(f"{role:11}{before}{candidate['place']}{after}")
         lines.append(f"{'':11}confidence {candidate['probability']:.2f}  {features}")
     lines += [f"evidence   {_safe(answer['evidence']) or 'no name'}", ""]
-    lines += (_marked(article[field], field, candidates, marks) for field in ("title", "body") if article[field])
+    lines += (
+        _marked(article[field], field, candidates, marks)
+        for field in ("title", "body")
+        if article[field]
+    )
     return "\n".join(lines)
 
 
@@ -38,7 +42,12 @@ def _marked(text: str, field: str, candidates: Sequence[Mapping[str, Any]], mark
     parts, done = [], 0
     for start, rank, end in spans:
         if start >= done:
-            parts += [_safe(text[done:start]), marks[rank][0], _safe(text[start:end]), marks[rank][1]]
+            parts += [
+                _safe(text[done:start]),
+                marks[rank][0],
+                _safe(text[start:end]),
+                marks[rank][1],
+            ]
             done = end
     return "".join([*parts, _safe(text[done:])]).strip()
 

@@ -22,7 +22,7 @@ def digest_of(*values: object) -> str:
 
 
 class ModelChoice(msgspec.Struct, frozen=True):
-    """Where a model is, and how to run it. `label` lets a worker check that it found the same one."""
+    """Where a model is, and how to run it. By `label` a worker checks that it has the same one."""
 
     location: str
     label: str
@@ -31,12 +31,16 @@ class ModelChoice(msgspec.Struct, frozen=True):
     aliases: tuple[tuple[str, int | None], ...] = ()
 
     @classmethod
-    def of(cls, model: Location = "default", device: str = "auto", aliases: Location | None = None) -> "ModelChoice":
+    def of(
+        cls, model: Location = "default", device: str = "auto", aliases: Location | None = None
+    ) -> "ModelChoice":
         """Check the model folder and the alias file, without loading torch."""
         location = model_location(model)
         own = read_aliases(os.fspath(aliases)) if aliases else {}
         folder = ModelFolder.read(location)
-        return cls(location, folder.label, folder.meta.method == "names", device, tuple(own.items()))
+        return cls(
+            location, folder.label, folder.meta.method == "names", device, tuple(own.items())
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -62,4 +66,6 @@ class Job(msgspec.Struct, frozen=True):
 
 @cache
 def _gazetteer_digest() -> str:
-    return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sorted(DATA.rglob("*.tsv"))))
+    return xxhash.xxh3_64_hexdigest(
+        b"".join(path.read_bytes() for path in sorted(DATA.rglob("*.tsv")))
+    )

@@ -46,7 +46,11 @@ def locate(
         pairs = titles_and_bodies(listed, options)
     locator = shared_locator(_current_choice(model, device, aliases))
     answers = answer_all(locator, pairs, candidates).to_pandas(use_threads=False)
-    return answers.set_axis(articles.index) if isinstance(articles, pd.DataFrame | pd.Series) else answers
+    return (
+        answers.set_axis(articles.index)
+        if isinstance(articles, pd.DataFrame | pd.Series)
+        else answers
+    )
 
 
 def titles_and_bodies(articles: Sequence[Any], options: ReadOptions) -> Iterator[TitleAndBody]:
@@ -83,7 +87,9 @@ def answered_records(
         except BadArticleError as error:
             yield {**own, "error": str(error)}
     answers = locator.answer(texts, candidates).to_pylist() if sound else []
-    yield from ({**own, **answer, "error": None} for own, answer in zip(sound, answers, strict=True))
+    yield from (
+        {**own, **answer, "error": None} for own, answer in zip(sound, answers, strict=True)
+    )
 
 
 def batches_of(pairs: Iterable[TitleAndBody]) -> Iterator[Texts]:
@@ -105,8 +111,10 @@ def _frame_pairs(frame: pd.DataFrame, options: ReadOptions) -> Iterator[TitleAnd
     names = list(map(str, frame.columns))
     rows = frame.iloc[:SAMPLE_RECORDS].to_numpy(dtype=object).tolist()
     sample = [dict(zip(names, map(_present, row), strict=True)) for row in rows]
-    columns = _checked_columns(sample, options) if sample else None
-    for start in range(0, len(frame) if columns else 0, 1000):
+    if not sample:
+        return
+    columns = _checked_columns(sample, options)
+    for start in range(0, len(frame), 1000):
         some = frame.iloc[start : start + 1000]
         titles, bodies = (
             map(_present, some.iloc[:, names.index(name)].tolist()) if name else [None] * len(some)
@@ -119,7 +127,11 @@ def _checked_columns(sample: Sequence[Mapping[str, Any]], options: ReadOptions) 
     try:
         return check_columns([{str(k): v for k, v in fields.items()} for fields in sample], options)
     except UnreadableFileError as error:
-        message = str(error).replace("--body-column", "body_column").replace("--title-column", "title_column")
+        message = (
+            str(error)
+            .replace("--body-column", "body_column")
+            .replace("--title-column", "title_column")
+        )
         raise UsageError(message) from error
 
 

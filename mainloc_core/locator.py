@@ -56,7 +56,9 @@ def shared_locator(choice: ModelChoice) -> Locator:
     """Each process loads a model once, however often a runner sets its DoFns up."""
     folder = ModelFolder.read(choice.location)
     if folder.label != choice.label:
-        raise UsageError(f"this worker finds {folder.label} at {choice.location}, not {choice.label}")
+        raise UsageError(
+            f"this worker finds {folder.label} at {choice.location}, not {choice.label}"
+        )
     return Locator(folder, choose_device(choice.device), dict(choice.aliases))
 
 

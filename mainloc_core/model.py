@@ -41,15 +41,21 @@ class Model:
             counts = msgspec.json.decode(folder.files[NAMES], type=dict[str, tuple[int, int]])
         except (SafetensorError, RuntimeError, KeyError, ValueError) as error:
             cause = " ".join(str(error).split())[:300]
-            raise UsageError(f"model {meta.name} is damaged or does not fit its {META}: {cause}") from error
+            raise UsageError(
+                f"model {meta.name} is damaged or does not fit its {META}: {cause}"
+            ) from error
         return cls(meta, Tagger(network, device), ranker, counts)
 
     @classmethod
     def around(cls, tagger: Tagger, notes: dict[str, Any]) -> "Model":
-        """A new tagger with the shipped paper model's ranker, whose features suit any tagger."""
+        """A new tagger with the paper model's ranker, which suits any tagger."""
         paper = cls.load(ModelFolder.read("paper"))
         training = {**paper.meta.training, "tagger": notes}
-        return cls(msgspec.structs.replace(paper.meta, tagger=tagger.config, training=training), tagger, paper.ranker)
+        return cls(
+            msgspec.structs.replace(paper.meta, tagger=tagger.config, training=training),
+            tagger,
+            paper.ranker,
+        )
 
     def packed(self) -> ModelFolder:
         files = {
@@ -71,7 +77,7 @@ def new_ranker(method: MethodName, tagger: TaggerNetwork) -> nn.Module:
 
 
 def choose_device(wanted: str) -> str:
-    """auto, cpu or cuda as a torch device. Workers take the GPUs in turn, by number or process id."""
+    """auto, cpu or cuda as a torch device. Workers take GPUs in turn, by number or process id."""
     if wanted not in ("auto", "cpu", "cuda"):
         raise UsageError(f"there is no device {wanted}; give auto, cpu or cuda")
     if wanted != "cpu" and torch.cuda.is_available():

@@ -10,14 +10,22 @@ MENTION = pa.struct(
 )
 _FEATURES = [(name, pa.float64()) for name in ("frequency", "length", "position")]
 CANDIDATE = pa.struct(
-    [("place", pa.string()), ("probability", pa.float64()), *_FEATURES, ("mentions", pa.list_(MENTION))]
+    [
+        ("place", pa.string()),
+        ("probability", pa.float64()),
+        *_FEATURES,
+        ("mentions", pa.list_(MENTION)),
+    ]
 )
 ARTICLE = pa.schema(
     [("id", pa.string()), ("title", pa.string()), ("published", pa.timestamp("us", CHINA_TIME))]
 )
 ANSWER = pa.schema(
     [
-        *((name, pa.string()) for name in ("scope", "province", "city", "county", "code", "country")),
+        *(
+            (name, pa.string())
+            for name in ("scope", "province", "city", "county", "code", "country")
+        ),
         ("confidence", pa.float64()),
         *_FEATURES,
         ("evidence", pa.string()),

@@ -23,7 +23,9 @@ def main(arguments: list[str]) -> int:
         description=f"{__doc__}\n\ncommands:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each has its own --help")
+    parser.add_argument(
+        "command", choices=COMMANDS, metavar="COMMAND", help="each has its own --help"
+    )
     parser.add_argument("--version", action="version", version=version("mainloc"))
     module = import_module(f"pipelines.{parser.parse_args(arguments[:1] or ['--help']).command}")
     return getattr(module, "program", module.main)(arguments[1:])

@@ -24,6 +24,9 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+_EXITS: dict[type, Exit] = {UsageError: Exit.USAGE, FolderBusyError: Exit.BUSY}
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**{"allow_abbrev": False, **settings})
@@ -56,7 +59,7 @@ def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) ->
         return Exit.FAILED
     except (MainlocError, OSError) as error:
         log.error("error: %s", error)
-        return {UsageError: Exit.USAGE, FolderBusyError: Exit.BUSY}.get(type(error), Exit.FAILED)
+        return _EXITS.get(type(error), Exit.FAILED)
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
 

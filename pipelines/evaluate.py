@@ -13,12 +13,26 @@ from pipelines.command import Exit, Parser, number, run
 def build_parser() -> Parser:
     parser = Parser(prog="mainloc evaluate", description=__doc__)
     truth = parser.add_mutually_exclusive_group(required=True)
-    truth.add_argument("--labelled", "--labels", nargs="+", metavar="PATH", help="articles with answers, or province, city and county")
-    truth.add_argument("--tagged", metavar="FILE", help="CoNLL or JSON Lines spans, to score the tagger")
+    truth.add_argument(
+        "--labelled",
+        "--labels",
+        nargs="+",
+        metavar="PATH",
+        help="articles with answers, or province, city and county",
+    )
+    truth.add_argument(
+        "--tagged", metavar="FILE", help="CoNLL or JSON Lines spans, to score the tagger"
+    )
     add = parser.add_argument
     add("--output", metavar="DIR", help="score this folder that extract wrote, and not a model")
     add("--types", nargs="+", metavar="TYPE", help="with --tagged: the entity types to count")
-    add("--errors", type=number(int, 0), default=20, metavar="N", help="list the N surest wrong answers (20)")
+    add(
+        "--errors",
+        type=number(int, 0),
+        default=20,
+        metavar="N",
+        help="list the N surest wrong answers (20)",
+    )
     add("--json", action="store_true", help="print JSON, with every wrong answer")
     options.add_model_flags(parser)
     options.add_reading_flags(parser)
@@ -31,7 +45,10 @@ def main(arguments: list[str]) -> int:
     if flags.json:
         print(json.dumps(scores, ensure_ascii=False))
     else:
-        print(*(_tagger_lines(scores) if flags.tagged else _answer_lines(scores, flags.errors)), sep="\n")
+        print(
+            *(_tagger_lines(scores) if flags.tagged else _answer_lines(scores, flags.errors)),
+            sep="\n",
+        )
     return Exit.DONE
 
 
@@ -51,18 +68,23 @@ def _score_answers(flags: argparse.Namespace) -> dict[str, Any]:
     from mainloc_core.evaluation.scores import score_answers, wrong_answers
     from mainloc_core.job import ModelChoice
 
-    articles = read_labelled(flags.labelled, options.read_options(flags), needs_text=not flags.output)
+    articles = read_labelled(
+        flags.labelled, options.read_options(flags), needs_text=not flags.output
+    )
     if flags.output:
         answers = answers_in_folder(flags.output, articles)
     else:
-        answers = answers_of_model(ModelChoice.of(flags.model, flags.device, flags.aliases), articles)
+        answers = answers_of_model(
+            ModelChoice.of(flags.model, flags.device, flags.aliases), articles
+        )
     return {**score_answers(articles, answers), "errors": wrong_answers(articles, answers)}
 
 
 def _tagger_lines(scores: dict[str, Any]) -> Iterator[str]:
     yield f"{'type':8}{'precision':>10}{'recall':>10}{'F1':>10}{'entities':>10}"
     for kind, row in {**scores["by_type"], "all": scores}.items():
-        yield f"{kind:8}{row['precision']:10.2f}{row['recall']:10.2f}{row['f1']:10.2f}{row['entities']:10,}"
+        figures = "".join(f"{row[name]:10.2f}" for name in ("precision", "recall", "f1"))
+        yield f"{kind:8}{figures}{row['entities']:10,}"
 
 
 def _answer_lines(scores: dict[str, Any], most_errors: int) -> Iterator[str]:
@@ -75,10 +97,12 @@ def _answer_lines(scores: dict[str, Any], most_errors: int) -> Iterator[str]:
     for level, row in scores["by_level"].items():
         yield f"{level:20}{row['articles']:9,}{row['partition']:11.1f}{row['exact']:7.1f}"
     if shown := scores["errors"][:most_errors]:
-        yield f"\nThe {len(shown):,} surest of {len(scores['errors']):,} errors: id, answer, labels, title"
+        yield f"\nThe surest of {len(scores['errors']):,} errors: id, answer, labels, title"
     for error in shown:
         answer = f"{error['answer']} ({error['confidence']:.2f})"
-        yield "\t".join([error["id"], answer, " ".join(error["labels"]), " ".join(error["title"].split())])
+        yield "\t".join(
+            [error["id"], answer, " ".join(error["labels"]), " ".join(error["title"].split())]
+        )
 
 
 if __name__ == "__main__":

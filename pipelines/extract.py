@@ -26,19 +26,45 @@ _FILES_LISTED = 20
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="mainloc extract", description=__doc__, epilog="Any other flag goes to Apache Beam.")
+    parser = Parser(
+        prog="mainloc extract", description=__doc__, epilog="Any other flag goes to Apache Beam."
+    )
     add = parser.add_argument
     add("--input", nargs="+", action="extend", metavar="PATH", help="files, folders or globs")
     add("--output", metavar="DIR", help=f"with no input either, a sample goes to ./{DEMO}")
     add("--candidates", type=number(int, 0), default=0, metavar="N", help="add the N best answers")
-    add("--prune", action="store_true", help="drop rows whose records have vanished from their files")
+    add(
+        "--prune",
+        action="store_true",
+        help="drop rows whose records have vanished from their files",
+    )
     add("--dry-run", action="store_true", help="say what a run would do")
-    add("--max-reject-share", type=number(float, 0, 1), default=0.1, metavar="SHARE", help="exit with 1 above this share of rejected records (0.1)")
+    add(
+        "--max-reject-share",
+        type=number(float, 0, 1),
+        default=0.1,
+        metavar="SHARE",
+        help="exit with 1 above this share of rejected records (0.1)",
+    )
     options.add_model_flags(parser)
-    options.add_reading_flags(parser).add_argument("--keep-columns", nargs="+", action="extend", default=[], metavar="COLUMN", help="carry these into the output")
+    options.add_reading_flags(parser).add_argument(
+        "--keep-columns",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="carry these into the output",
+    )
     add = parser.add_argument_group("running").add_argument
     add("--runner", default="DirectRunner", help="DirectRunner, DaskRunner or another of Beam's")
-    add("--workers", "--direct_num_workers", type=number(int, 0), default=0, metavar="N", help="one for each core unless given")
+    add(
+        "--workers",
+        "--direct_num_workers",
+        type=number(int, 0),
+        default=0,
+        metavar="N",
+        help="one for each core unless given",
+    )
     add("--config", metavar="NAME", help="flags from runner_configs, or from a TOML file")
     return parser
 
@@ -54,7 +80,10 @@ def main(arguments: list[str]) -> int:
     check_beam_flags(beam_flags, parser)
     is_demo = flags.input is None and flags.output is None
     if is_demo:
-        log.info("No --input or --output: running the bundled sample of invented articles into ./%s", DEMO)
+        log.info(
+            "No --input or --output: running the bundled sample of invented articles into ./%s",
+            DEMO,
+        )
         flags.input, flags.output = [str(SAMPLE)], DEMO
     elif not flags.input or not flags.output:
         raise UsageError("give both --input and --output, or neither for the bundled sample")
@@ -89,7 +118,9 @@ def _dry_run(job: "Job", found: "Found", prune: bool) -> int:
     for change in to_read[:_FILES_LISTED]:
         print(f"  {change.file.path}: {describe(change)}")
     if prune:
-        print(f"Would prune {record.rows_vanished:,} rows, and any more whose records are found gone")
+        print(
+            f"Would prune {record.rows_vanished:,} rows, and any more whose records are found gone"
+        )
     if record.rows_from_older_models:
         print(f"{record.rows_from_older_models:,} rows of other files come from an older model")
     return _verdict(record, 1)
@@ -99,11 +130,15 @@ def _verdict(record: "RunRecord", max_reject_share: float) -> int:
     for path, cause in list(record.failed_files.items())[:_FILES_LISTED]:
         log.error("error: %s: %s", path, cause)
     if (more := len(record.failed_files) - _FILES_LISTED) > 0:
-        log.error("error: %d more files failed; the record in %s/_runs lists them", more, record.output)
+        log.error(
+            "error: %d more files failed; the record in %s/_runs lists them", more, record.output
+        )
     too_many = record.rejected_share > max_reject_share
     if too_many:
         share, limit = f"{record.rejected_share:.1%}", max_reject_share
-        log.error("error: %s of the records were rejected, over --max-reject-share %s", share, limit)
+        log.error(
+            "error: %s of the records were rejected, over --max-reject-share %s", share, limit
+        )
     return Exit.BAD_INPUT if too_many or record.failed_files else Exit.DONE
 
 

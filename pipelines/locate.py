@@ -21,7 +21,12 @@ _FILE_NAME = re.compile(r"[^\s，。]*[./][A-Za-z][A-Za-z0-9]{1,6}")
 def build_parser() -> Parser:
     parser = Parser(prog="mainloc locate", description=__doc__)
     add = parser.add_argument
-    add("text", nargs="?", default="-", help="a text, a file or folder of articles, or - for standard input")
+    add(
+        "text",
+        nargs="?",
+        default="-",
+        help="a text, a file or folder of articles, or - for standard input",
+    )
     add("--title", default="", help="the title that goes with a text")
     add("--id", help="only the file's article with this id")
     add("--row", type=number(int, 1), help="only the file's article with this source_row")
@@ -46,12 +51,21 @@ def main(arguments: list[str]) -> int:
         answers = answer_all(shared_locator(choice), pairs, flags.candidates).to_pylist()
         for article, answer in zip(articles, answers, strict=True):
             if flags.json:
-                print(json.dumps({"id": article.get("id"), "title": article["title"], **answer}, ensure_ascii=False))
+                print(
+                    json.dumps(
+                        {"id": article.get("id"), "title": article["title"], **answer},
+                        ensure_ascii=False,
+                    )
+                )
             else:
                 print("\n" * bool(shown) + explain(article, answer, coloured))
             shown += 1
     if not shown:
-        raise UsageError("no article has that id or row" if flags.id or flags.row else "there is no text to locate")
+        raise UsageError(
+            "no article has that id or row"
+            if flags.id or flags.row
+            else "there is no text to locate"
+        )
     return Exit.DONE
 
 

@@ -16,15 +16,25 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
     group.add_argument("--model", default="default", help="default, paper or a model folder")
     add_device_flag(group)
-    group.add_argument("--aliases", metavar="FILE", help="your own names: rows of name,place or name,ignore")
+    group.add_argument(
+        "--aliases", metavar="FILE", help="your own names: rows of name,place or name,ignore"
+    )
 
 
 def add_device_flag(group: "argparse._ActionsContainer") -> None:
-    group.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes a GPU where there is one")
+    group.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="auto takes a GPU where there is one",
+    )
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
-    group = parser.add_argument_group("reading", "Each is found by itself unless given. Columns go by name, or by position from 1.")
+    group = parser.add_argument_group(
+        "reading",
+        "Each is found by itself unless given. Columns go by name, or by position from 1.",
+    )
     group.add_argument("--format", choices=FORMATS)
     group.add_argument("--encoding", help="such as utf-8, gb18030 or big5")
     for role in ROLES:
@@ -33,9 +43,10 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGro
 
 
 def read_options(flags: argparse.Namespace) -> ReadOptions:
-    columns = [getattr(flags, f"{role}_column") for role in ROLES]
+    columns = {f"{role}_column": getattr(flags, f"{role}_column") for role in ROLES}
     kept = (name for names in getattr(flags, "keep_columns", ()) for name in names.split(","))
-    return ReadOptions(flags.format, flags.encoding, *columns, keep_columns=tuple(dict.fromkeys(filter(None, kept))))
+    distinct = tuple(dict.fromkeys(filter(None, kept)))
+    return ReadOptions(flags.format, flags.encoding, keep_columns=distinct, **columns)
 
 
 def with_config(arguments: list[str]) -> list[str]:

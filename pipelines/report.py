@@ -9,10 +9,18 @@ from pipelines.command import Exit, Parser, run
 def main(arguments: list[str]) -> int:
     parser = Parser(prog="mainloc report", description=__doc__)
     parser.add_argument("folder", metavar="DIR", help="a folder that extract wrote")
-    parser.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE", help="report.html unless given")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help="report.html unless given",
+    )
     flags = parser.parse_args(arguments)
-    if flags.output.resolve().is_relative_to(Path(flags.folder).resolve()) and not flags.output.name.startswith("_"):
-        parser.error(f"pandas could not read {flags.folder} with {flags.output.name} in it; write it elsewhere")
+    if flags.output.resolve().is_relative_to(
+        Path(flags.folder).resolve()
+    ) and not flags.output.name.startswith("_"):
+        parser.error(f"pandas could not read {flags.folder} with a page in it; write it elsewhere")
     from mainloc_core.report.page import render_page
     from mainloc_core.report.summary import summarise
 

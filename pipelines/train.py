@@ -23,20 +23,31 @@ CHECKPOINT = "checkpoint.safetensors"
 def build_parser() -> Parser:
     parser = Parser(prog="mainloc train", description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    tagger = parts.add_parser("tagger", help="from CoNLL or JSON Lines spans; the same command resumes")
+    tagger = parts.add_parser(
+        "tagger", help="from CoNLL or JSON Lines spans; the same command resumes"
+    )
     add = tagger.add_argument
     add("--train", nargs="+", required=True, metavar="FILE")
     add("--dev", metavar="FILE", help="choose the best epoch, and stop early, by this")
     add("--recipe", default="paper", help="a shipped recipe's name, or a TOML file")
     add("--vectors", metavar="FILE", help="character vectors in word2vec's text format")
-    add("--bfloat16", action="store_true", help="faster on a processor that has it, far slower elsewhere")
+    add(
+        "--bfloat16",
+        action="store_true",
+        help="faster on a processor that has it, far slower elsewhere",
+    )
     ranker = parts.add_parser("ranker", help="from labelled articles")
     add = ranker.add_argument
     add("--model", default="default", help="the model whose tagger is kept")
     add("--method", choices=("places", "names"), default="places", help="ours, or the paper's")
     add("--labelled", nargs="+", required=True, metavar="PATH", help="like the news to come")
     add("--extra", nargs="+", metavar="PATH", help="labelled, but not used for calibration")
-    add("--unlabelled", nargs="+", metavar="PATH", help="shows which names are usually ordinary words")
+    add(
+        "--unlabelled",
+        nargs="+",
+        metavar="PATH",
+        help="shows which names are usually ordinary words",
+    )
     options.add_reading_flags(ranker)
     for part in (tagger, ranker):
         part.add_argument("--output", type=Path, required=True, metavar="DIR")
@@ -55,7 +66,9 @@ def main(arguments: list[str]) -> int:
     torch.set_flush_denormal(True)  # Adam's averages for unused embeddings decay into them
 
     ours = not flags.output.exists() or not any(flags.output.iterdir())
-    if not ours and not any((flags.output / name).exists() for name in (META, CHECKPOINT, "checkpoint.draft")):
+    if not ours and not any(
+        (flags.output / name).exists() for name in (META, CHECKPOINT, "checkpoint.draft")
+    ):
         raise UsageError(f"{flags.output} holds files that are not a model; give a new folder")
     model = _train_tagger(flags) if flags.part == "tagger" else _train_ranker(flags)
     meta = msgspec.structs.replace(model.meta, name=flags.output.resolve().name)
@@ -75,7 +88,9 @@ def _train_tagger(flags: argparse.Namespace) -> "Model":
 
     recipe = load_recipe(flags.recipe)
     epochs = flags.epochs or recipe.schedule.epochs
-    recipe = Recipe(recipe.network, msgspec.structs.replace(recipe.schedule, epochs=epochs, seed=flags.seed))
+    recipe = Recipe(
+        recipe.network, msgspec.structs.replace(recipe.schedule, epochs=epochs, seed=flags.seed)
+    )
     corpus = [sentence for path in flags.train for sentence in read_sentences(path)]
     dev = read_sentences(flags.dev) if flags.dev else []
     vectors = read_vectors(flags.vectors, recipe.network.character_size) if flags.vectors else None
@@ -105,10 +120,14 @@ def _train_ranker(flags: argparse.Namespace) -> "Model":
     labelled = read_labelled(flags.labelled, reading)
     extra = read_labelled(flags.extra, reading) if flags.extra else []
     seen = {(article.title, article.body) for article in labelled + extra}
-    unlabelled = [a for a in read_unlabelled(flags.unlabelled or [], reading) if (a.title, a.body) not in seen]
+    unlabelled = [
+        a for a in read_unlabelled(flags.unlabelled or [], reading) if (a.title, a.body) not in seen
+    ]
     model = Model.load(ModelFolder.read(flags.model), choose_device(flags.device))
     model = replace(model, meta=msgspec.structs.replace(model.meta, method=flags.method))
-    return train_ranker(model, RankerData(labelled, extra, unlabelled), flags.epochs or EPOCHS, flags.seed)
+    return train_ranker(
+        model, RankerData(labelled, extra, unlabelled), flags.epochs or EPOCHS, flags.seed
+    )
 
 
 if __name__ == "__main__":

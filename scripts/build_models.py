@@ -9,12 +9,11 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.evaluation.labels import read_unlabelled
-from mainloc_core.gazetteer.places import data_rows
+from mainloc_core.evaluation.labels import Labelled, read_unlabelled
+from mainloc_core.gazetteer.places import data_rows, load_places
 from mainloc_core.model_folder import SHIPPED
 from pipelines import train
 from pipelines.command import run
@@ -27,13 +26,25 @@ CORPORA = {
 }
 
 
-def extra_articles(data: Path) -> Iterator[dict[str, str]]:
+def extra_articles(data: Path) -> list[Labelled]:
     """The model-labelled articles of the pool, and the model-written ones."""
+
+    def places(answers: str) -> tuple[int, ...]:
+        return tuple(load_places().number[label] for label in answers.split())
+
     pool = {article.id: article for article in read_unlabelled([str(data / "pool")], ReadOptions())}
-    for id_, answers in data_rows(TRAINING_DATA / "pool_labels.tsv"):
-        yield {"title": pool[id_].title, "body": pool[id_].body, "answers": answers}
-    for answers, _, title, body in data_rows(TRAINING_DATA / "invented_articles.tsv"):
-        yield {"title": title, "body": body, "answers": answers}
+    labelled, invented = (
+        data_rows(TRAINING_DATA / name) for name in ("pool_labels.tsv", "invented_articles.tsv")
+    )
+    return [
+        *(pool[id_]._replace(answers=places(answers)) for id_, answers in labelled),
+        *(Labelled(kind, title, body, places(answers)) for answers, kind, title, body in invented),
+    ]
+
+
+def as_json(article: Labelled) -> str:
+    answers = [load_places()[place].label for place in article.answers]
+    return json.dumps({**article._asdict(), "answers": answers})
 
 
 def train_part(*arguments: object) -> None:
@@ -51,7 +62,7 @@ def main() -> None:
     data, ner = flags.data, flags.data / "ner"
     with tempfile.TemporaryDirectory() as scratch:
         vectors, extra = Path(scratch, "vectors.txt"), Path(scratch, "extra.jsonl")
-        extra.write_text("\n".join(map(json.dumps, extra_articles(data))))
+        extra.write_text("\n".join(map(as_json, extra_articles(data))))
         if not flags.rankers_only:
             write_vectors(vectors)
         for name in flags.models:

@@ -43,7 +43,9 @@ def save(path, records, mode="w"):
 
 def rows_in(folder, without=(), **settings):
     rows = pd.read_parquet(folder, **settings).astype({"province": str}).drop(columns=list(without))
-    return rows.sort_values([name for name in ("id", "source_file", "source_row") if name in rows]).reset_index(drop=True)
+    return rows.sort_values(
+        [name for name in ("id", "source_file", "source_row") if name in rows]
+    ).reset_index(drop=True)
 
 
 def ids_in(folder):
@@ -53,7 +55,9 @@ def ids_in(folder):
 def command(*arguments, **settings):
     """Run `mainloc` as a process."""
     script = Path(sys.executable).with_name("mainloc")
-    return subprocess.run([script, *map(str, arguments)], capture_output=True, text=True, timeout=240, **settings)
+    return subprocess.run(
+        [script, *map(str, arguments)], capture_output=True, text=True, timeout=240, **settings
+    )
 
 
 class PlainRunner:
@@ -73,7 +77,11 @@ class PlainRunner:
             writer = ShardWriter(self.job, shard)
             for batch in read_shard(shard, self.job):
                 texts = batch.articles.texts
-                answers = shared_locator(self.job.model).answer(texts, self.job.candidates) if len(texts) else None
+                answers = (
+                    shared_locator(self.job.model).answer(texts, self.job.candidates)
+                    if len(texts)
+                    else None
+                )
                 writer.add(batch.articles, answers)
             writer.finish(batch.tallies, "cpu")
 

@@ -33,7 +33,11 @@ class LocateArticles(beam.PTransform):
         self._locate = _LocateBatch(ModelChoice.of(model, device, aliases), options, candidates)
 
     def expand(self, articles: beam.PCollection) -> beam.PCollection:
-        return articles | "Batch" >> beam.BatchElements(250, 250) | "Locate" >> beam.ParDo(self._locate)
+        return (
+            articles
+            | "Batch" >> beam.BatchElements(250, 250)
+            | "Locate" >> beam.ParDo(self._locate)
+        )
 
 
 class _LocateBatch(ModelDoFn):

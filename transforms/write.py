@@ -10,7 +10,7 @@ from mainloc_core.job import Job
 
 
 class WriteShard(beam.DoFn):
-    """Needs a shard's batches together and in order, as a runner that fuses the steps gives them."""
+    """Needs a shard's batches together and in order, as fusing the steps gives them."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

@@ -47,12 +47,16 @@ class Texts:
         given = (_text(title), _text(body))
         size = len(given[0]) + len(given[1])
         if size > LONGEST_ARTICLE:
-            raise BadArticleError(f"too long: {size:,} characters, and the limit is {LONGEST_ARTICLE:,}")
+            raise BadArticleError(
+                f"too long: {size:,} characters, and the limit is {LONGEST_ARTICLE:,}"
+            )
         plain = (plain_text(given[0]), plain_text(given[1]))
         if not (plain[0] or plain[1] or may_be_empty):
             raise BadArticleError("no text")
         _encoded(given[0])
-        digest = xxhash.xxh3_64_intdigest(_encoded(plain[1]), xxhash.xxh3_64_intdigest(_encoded(plain[0])))
+        digest = xxhash.xxh3_64_intdigest(
+            _encoded(plain[1]), xxhash.xxh3_64_intdigest(_encoded(plain[0]))
+        )
         self.given += given
         self.plain += plain
         self.characters += size
@@ -82,7 +86,11 @@ class ArticleBatch:
 
     @property
     def is_full(self) -> bool:
-        return self.texts.is_full or self.carried > _BATCH_CARRIED_BYTES or len(self.rejects) >= BATCH_ARTICLES // 10
+        return (
+            self.texts.is_full
+            or self.carried > _BATCH_CARRIED_BYTES
+            or len(self.rejects) >= BATCH_ARTICLES // 10
+        )
 
     def add(self, path: str, record: Record) -> None:
         row, content = record
@@ -151,7 +159,10 @@ def _text(value: Any) -> str:
 def _literal_paragraphs(text: str) -> list[str]:
     """JSON first, because Python reads its escaped emoji as two lone surrogates."""
     for parse in (json.loads, ast.literal_eval) if len(text) <= LONGEST_ARTICLE else ():
-        with suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError), warnings.catch_warnings(action="ignore"):
+        with (
+            suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError),
+            warnings.catch_warnings(action="ignore"),
+        ):
             parts = parse(text)
             if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
                 return parts
@@ -163,7 +174,7 @@ def _encoded(text: str) -> bytes:
         return text.encode("utf-16")
     except UnicodeEncodeError as error:
         raise BadArticleError(
-            "invalid text: a lone surrogate, or bytes that are not in the file's encoding (see --encoding)"
+            "invalid text: a lone surrogate, or bytes of another encoding (see --encoding)"
         ) from error
 
 
@@ -173,4 +184,6 @@ def _as_json(value: Any) -> str:
 
 def _table(rows: list[tuple[Any, ...]], fields: pa.Schema) -> pa.Table:
     columns = list(zip(*rows, strict=True)) or [()] * len(fields)
-    return pa.Table.from_arrays([pa.array(c, f.type) for c, f in zip(columns, fields, strict=True)], schema=fields)
+    return pa.Table.from_arrays(
+        [pa.array(c, f.type) for c, f in zip(columns, fields, strict=True)], schema=fields
+    )

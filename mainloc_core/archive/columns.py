@@ -13,13 +13,17 @@ from mainloc_core.text import fold
 
 # In order of preference, as _simplified spells them.
 _USUAL_NAMES = {
-    "id": "id docid docno newsid articleid uid uuid guid 编号 文章id 新闻id url link 链接 连接 网址",
-    "title": "title headline contenttitle newstitle articletitle subject 标题 新闻标题 文章标题 题目",
-    "body": "body content text contents article fulltext maintext newscontent articlecontent "
-    "articlebody bodytext paragraphs html 正文 内容 内文 全文 文本 新闻内容 新闻正文 文章内容 微博正文",
+    "id": """id docid docno newsid articleid uuid guid 编号 文章id 新闻id
+        url link 链接 连接 网址""",
+    "title": """title headline contenttitle newstitle articletitle subject
+        标题 新闻标题 文章标题 题目""",
+    "body": """body content text contents article fulltext maintext newscontent articlecontent
+        articlebody bodytext paragraphs html
+        正文 内容 内文 全文 文本 新闻内容 新闻正文 文章内容 微博正文""",
     "summary": "summary description abstract desc 摘要 简介 描述",
-    "date": "published publishtime publishdate publishedat publisheddate publishedtime pubdate "
-    "pubtime datepublished 发布时间 发布日期 发表时间 date datetime datatime time timestamp createdat 日期 时间",
+    "date": """published publishtime publishdate publishedat publisheddate publishedtime pubdate
+        pubtime datepublished 发布时间 发布日期 发表时间
+        date datetime datatime time timestamp createdat 日期 时间""",
 }
 USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ANY_USUAL = {name for names in USUAL.values() for name in names}
@@ -38,7 +42,9 @@ class Columns(NamedTuple):
     kept: tuple[str | None, ...]
 
     def __str__(self) -> str:
-        return ", ".join(f"{role} = {name}" for role, name in zip(ROLES, self, strict=False) if name)
+        return ", ".join(
+            f"{role} = {name}" for role, name in zip(ROLES, self, strict=False) if name
+        )
 
 
 @lru_cache(maxsize=256)
@@ -75,7 +81,9 @@ def header_score(cells: Sequence[Any], options: ReadOptions) -> int:
     return len(names & (_ANY_USUAL | named))
 
 
-def _doubt(sample: Sequence[Fields], keys: Sequence[str], chosen: Columns, named: dict[str, str]) -> str:
+def _doubt(
+    sample: Sequence[Fields], keys: Sequence[str], chosen: Columns, named: dict[str, str]
+) -> str:
     for role, name in named.items():
         if not getattr(chosen, role):
             return f"there is no column {name} for --{role}-column"
@@ -84,7 +92,9 @@ def _doubt(sample: Sequence[Fields], keys: Sequence[str], chosen: Columns, named
         return ""
     if not chosen.body:
         others = [key for key in keys if key != chosen.title]
-        titles_only = chosen.title and ("title" in named or not any(_is_prose(sample, k) for k in others))
+        titles_only = chosen.title and (
+            "title" in named or not any(_is_prose(sample, k) for k in others)
+        )
         return "" if titles_only else f"no column has a usual name for an article's text; {flag}"
     rivals = [key for key in _usual(keys, "body") if key != chosen.title]
     if len(rivals) > 1 and any(sum(key in fields for key in rivals) > 1 for fields in sample):

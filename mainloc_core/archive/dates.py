@@ -12,7 +12,8 @@ from mainloc_core.schema import CHINA_TIME
 _CHINA = ZoneInfo(CHINA_TIME)
 _YEAR_FIRST = re.compile(
     r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?"
-    r"(?:[ T]*(?:(?:星期|周). *)?(上午|下午)? ?(\d\d?)[:时点](\d\d?)(?:[:分](\d\d?)(?:\.\d+)?)?[分秒]?)?"
+    r"(?:[ T]*(?:(?:星期|周). *)?(上午|下午)? ?"
+    r"(\d\d?)[:时点](\d\d?)(?:[:分](\d\d?)(?:\.\d+)?)?[分秒]?)?"
     r" ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d:?\d\d)?"
 )
 _NUMBER = re.compile(r"\d+(\.\d+)?")

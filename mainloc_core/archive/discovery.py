@@ -54,7 +54,9 @@ def look_at(path: str) -> InputFile:
     if is_remote(path):
         return _remote_file(path, filesystem(path).info(path))
     status = os.stat(path)  # noqa: PTH116 (pathlib triples the time over 100,000 files)
-    return InputFile(path, status.st_size, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}")
+    return InputFile(
+        path, status.st_size, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+    )
 
 
 def is_as_it_was(path: str, stamp: str) -> bool:
@@ -65,7 +67,7 @@ def is_as_it_was(path: str, stamp: str) -> bool:
 
 
 def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
-    """A file that is named outright is always read; one met in a folder or a glob may be skipped."""
+    """A file named outright is always read; one met in a folder or a glob may be skipped."""
     search = _Search(any_extension)
     for name in inputs:
         if not (search.add_remote if is_remote(name) else search.add_local)(name):
@@ -73,7 +75,9 @@ def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
     found = search.found
     found.files = dict(sorted(found.files.items()))
     found.unreadable = {printable(path): why for path, why in found.unreadable.items()}
-    found.skipped = {printable(path): why for path, why in found.skipped.items() if path not in found.files}
+    found.skipped = {
+        printable(path): why for path, why in found.skipped.items() if path not in found.files
+    }
     unknown = [path for path, why in found.skipped.items() if why == _UNKNOWN_FORMAT]
     if unknown and not found.files:
         raise UsageError(

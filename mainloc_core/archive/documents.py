@@ -14,7 +14,9 @@ _DOC_END = re.compile(r"</doc>", re.I)
 _FIELD_START = re.compile(r"<(\w+)(?:\s[^<>]*)?(?<!/)>")
 # Dumps are not well-formed XML: a bare & or < is text.
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
-_LABEL = re.compile(r"^[ \u3000]*(标题|標題|连接|链接|网址|时间|日期|发布时间|来源|作者)[:：]", re.M)
+_LABEL = re.compile(
+    r"^[ \u3000]*(标题|標題|连接|链接|网址|时间|日期|发布时间|来源|作者)[:：]", re.M
+)
 _BODY_LABEL = re.compile(r"^[ \u3000]*(?:内容|內容|正文)[:：]", re.M)
 _LONGEST_TITLE = 100
 
@@ -59,8 +61,14 @@ def article_records(text: IO[str]) -> Iterator[Record]:
     if is_labelled_article(whole):
         heading, body = _BODY_LABEL.split(whole, maxsplit=1)
         _, *labelled = _LABEL.split(heading)
-        yield 1, {**dict(zip(labelled[::2], map(str.strip, labelled[1::2]), strict=True)), "内容": body}
+        yield (
+            1,
+            {**dict(zip(labelled[::2], map(str.strip, labelled[1::2]), strict=True)), "内容": body},
+        )
     elif whole:
         title, _, body = whole.partition("\n")
         is_title = body and len(title) <= _LONGEST_TITLE
-        yield 1, {"title": title.rstrip(), "body": body} if is_title else {"title": None, "body": whole}
+        yield (
+            1,
+            {"title": title.rstrip(), "body": body} if is_title else {"title": None, "body": whole},
+        )

@@ -44,15 +44,22 @@ def detect_layout(file: InputFile, stream: IO[bytes], options: ReadOptions) -> L
         raise _unknown_format()
     text = start.decode(encoding, "replace").lstrip("\ufeff \t\r\n")
     if not options.encoding and _looks_garbled(text, encoding):
-        raise UnreadableFileError(f"it is not text, or reads as nonsense in {encoding}; give --encoding, such as gb18030 or big5. mainloc reads {FORMATS_IN_WORDS}")
+        raise UnreadableFileError(
+            f"it is not text, or reads as nonsense in {encoding}; give --encoding, "
+            f"such as gb18030 or big5. mainloc reads {FORMATS_IN_WORDS}"
+        )
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[: tables.ROWS_ABOVE_HEADER]
     format_ = options.format or _format_of(extension, text, lines, options)
     if format_ in ("csv", "tsv"):
-        return Layout(format_, encoding, _delimiter(lines, options, "\t" if format_ == "tsv" else ","))
+        return Layout(
+            format_, encoding, _delimiter(lines, options, "\t" if format_ == "tsv" else ",")
+        )
     return Layout(format_, encoding)
 
 
-def read_records(file: InputFile, stream: IO[bytes], layout: Layout, options: ReadOptions) -> Iterator[Record]:
+def read_records(
+    file: InputFile, stream: IO[bytes], layout: Layout, options: ReadOptions
+) -> Iterator[Record]:
     if layout.format == "parquet":
         return _parquet_records(stream)
     if layout.format == "xlsx":
@@ -78,14 +85,22 @@ def _encoding_of(start: bytes) -> str | None:
 
 def _looks_garbled(text: str, encoding: str) -> bool:
     """One damaged character can mislead the detector, and Big5 taken for GBK raises no error."""
-    odd = text.count("\ufffd") if encoding.startswith("utf") else len(_NOT_IN_CHINESE_NEWS.findall(text))
-    return odd > _ODD_CHARACTERS and odd > _ODD_SHARE * (len(text) - len(text.encode("ascii", "ignore")))
+    odd = (
+        text.count("\ufffd")
+        if encoding.startswith("utf")
+        else len(_NOT_IN_CHINESE_NEWS.findall(text))
+    )
+    return odd > _ODD_CHARACTERS and odd > _ODD_SHARE * (
+        len(text) - len(text.encode("ascii", "ignore"))
+    )
 
 
 def _format_of(extension: str, text: str, lines: list[str], options: ReadOptions) -> str:
     if extension in ("csv", "tsv"):
         return extension
-    if _JSON_ARRAY.match(text) and not (extension == "jsonl" and _JSON_LINE.match("\n".join(lines[1:]))):
+    if _JSON_ARRAY.match(text) and not (
+        extension == "jsonl" and _JSON_LINE.match("\n".join(lines[1:]))
+    ):
         return "json"
     if extension in ("jsonl", "ndjson", "json") or _JSON_LINE.match(text) or not text:
         return "jsonl"
@@ -133,11 +148,17 @@ def _parquet_records(stream: IO[bytes]) -> Iterator[Record]:
     try:
         parquet = pq.ParquetFile(stream, buffer_size=CHUNK, pre_buffer=False)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        row_bytes = max((group.total_byte_size // (group.num_rows + 1) for group in groups), default=0)
-        batches = parquet.iter_batches(min(500, 1 + 8 * CHUNK // (row_bytes + 1)), use_threads=False)
+        row_bytes = max(
+            (group.total_byte_size // (group.num_rows + 1) for group in groups), default=0
+        )
+        batches = parquet.iter_batches(
+            min(500, 1 + 8 * CHUNK // (row_bytes + 1)), use_threads=False
+        )
         yield from enumerate((fields for batch in batches for fields in batch.to_pylist()), 1)
     except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise UnreadableFileError(f"it is not a whole Parquet file, or holds an impossible value: {error}") from error
+        raise UnreadableFileError(
+            f"it is not a whole Parquet file, or holds an impossible value: {error}"
+        ) from error
 
 
 def _unknown_format() -> UnreadableFileError:

@@ -4,14 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import count
-from typing import IO, Any
+from typing import IO
 
 from mainloc_core.archive.content import CHUNK
 from mainloc_core.archive.records import LONGEST_RECORD, Fault, Fields, Record
 from mainloc_core.errors import UnreadableFileError
 
 # Numbers stay as they were written. NaN is what pandas leaves in an empty field.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
 _NOT_AN_OBJECT = "not a JSON object"
 _FIRST_KEY, _CLOSES_ARRAY = re.compile(r'\{\s*("[^"]*")'), re.compile(r"\}\s*\]\s*\Z")
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
@@ -57,19 +59,30 @@ def array_records(text: IO[str]) -> Iterator[Record]:
             end = _next_element(buffer, position, getattr(error, "pos", position + 1))
             if not end:
                 buffer, position = buffer[position:], 0
-                if more := text.read(max(CHUNK, len(buffer))) if len(buffer) < LONGEST_RECORD else "":
+                if (
+                    more := text.read(max(CHUNK, len(buffer)))
+                    if len(buffer) < LONGEST_RECORD
+                    else ""
+                ):
                     buffer += more
                     continue
                 if not buffer and not is_open:
                     return
                 if not (is_open and _CLOSES_ARRAY.search(buffer[-100:])):
-                    raise UnreadableFileError(f"record {row} is truncated, too long or broken JSON") from error
+                    raise UnreadableFileError(
+                        f"record {row} is truncated, too long or broken JSON"
+                    ) from error
                 end = buffer.rindex("]")
             cause = getattr(error, "msg", "it is nested too deeply")
             yield row, Fault.of(f"broken JSON: {cause}", buffer[position:end])
             position, row = end, row + 1
         else:
-            yield row, value if isinstance(value, dict) else Fault.of(_NOT_AN_OBJECT, buffer[position:end])
+            yield (
+                row,
+                value
+                if isinstance(value, dict)
+                else Fault.of(_NOT_AN_OBJECT, buffer[position:end]),
+            )
             position, row = end, row + 1
 
 

@@ -30,7 +30,9 @@ class ReadOptions(msgspec.Struct, frozen=True):
             codecs.getincrementaldecoder(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
         except LookupError as error:
-            raise UsageError(f"--encoding {self.encoding} is unknown; try gb18030 or big5") from error
+            raise UsageError(
+                f"--encoding {self.encoding} is unknown; try gb18030 or big5"
+            ) from error
 
     @property
     def named_columns(self) -> dict[str, str]:

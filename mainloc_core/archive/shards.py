@@ -35,7 +35,7 @@ _CUTTABLE_ENCODINGS = ("utf-8", "utf-8-sig", "gb18030", "gbk", "cp950", "big5")
 
 
 class Piece(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A whole file; with `encoding`, a byte range of its lines; with `spool`, a copy of some records."""
+    """A whole file, a byte range of its lines (with `encoding`), or a copy of some (`spool`)."""
 
     file: InputFile
     start: int = 0
@@ -61,7 +61,9 @@ class Survey(msgspec.Struct, frozen=True, array_like=True, gc=False):
     resumed: bool = False
 
 
-def piece_records(piece: Piece, options: ReadOptions, surveyed: Callable[[Survey], None]) -> Iterator[Record]:
+def piece_records(
+    piece: Piece, options: ReadOptions, surveyed: Callable[[Survey], None]
+) -> Iterator[Record]:
     """A whole file has not been surveyed before, so that a small one is opened only once."""
     if piece.spool:
         lines = read_bytes(piece.spool).decode("utf-8", "surrogatepass").split("\n")
@@ -69,7 +71,9 @@ def piece_records(piece: Piece, options: ReadOptions, surveyed: Callable[[Survey
         return
     with open_content(piece.file) as stream:
         if piece.encoding:
-            yield from line_records(text_of(stream, piece.encoding, piece.start, piece.end), piece.first_row)
+            yield from line_records(
+                text_of(stream, piece.encoding, piece.start, piece.end), piece.first_row
+            )
         else:
             content = measure(chunks_of(piece.file, stream))
             layout, description, records = _open_records(piece.file, stream, options)
@@ -94,7 +98,11 @@ def read_articles(inputs: Sequence[str], options: ReadOptions) -> Iterator[Artic
 
 
 def cut_file(
-    file: InputFile, options: ReadOptions, size: int, resume_at: int, keep: Callable[[int, bytes], str]
+    file: InputFile,
+    options: ReadOptions,
+    size: int,
+    resume_at: int,
+    keep: Callable[[int, bytes], str],
 ) -> tuple[Survey, list[Piece]]:
     """Pieces of about `size` bytes. Plain JSON Lines is cut where it lies, from `resume_at` on.
 
@@ -106,12 +114,16 @@ def cut_file(
             cuts: list[tuple[int, int]] = []
             content = measure(_noting_cuts(chunks_of(file, stream), resume_at, size, cuts))
             spans = pairwise([*cuts, (content.size, 0)])
-            pieces = [Piece(file, start, end, row, layout.encoding) for (start, row), (end, _) in spans]
+            pieces = [
+                Piece(file, start, end, row, layout.encoding) for (start, row), (end, _) in spans
+            ]
             return Survey(content, _open_records(file, stream, options)[1], resume_at > 0), pieces
         content = measure(chunks_of(file, stream))
         _, description, records = _open_records(file, stream, options)
         copies = enumerate(_spools(records, size))
-        return Survey(replace(content, can_resume=False), description), [Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies]
+        return Survey(replace(content, can_resume=False), description), [
+            Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies
+        ]
 
 
 def group_pieces(pieces: Sequence[Piece], size: int) -> list[list[Piece]]:
@@ -128,7 +140,9 @@ def group_pieces(pieces: Sequence[Piece], size: int) -> list[list[Piece]]:
     return sorted(shards, key=lambda shard: -sum(piece.weight for piece in shard))
 
 
-def _open_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -> tuple[Layout, str, Iterator[Record]]:
+def _open_records(
+    file: InputFile, stream: IO[bytes], options: ReadOptions
+) -> tuple[Layout, str, Iterator[Record]]:
     """Records, once the first of them have shown that the choice of columns is sound."""
     layout = detect_layout(file, stream, options)
     records = read_records(file, stream, layout, options)
@@ -143,7 +157,11 @@ def _open_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -> t
             break
     is_table = layout.format != "article"
     columns = f": {check_columns(sample, options)}" if sample and is_table else ""
-    return layout, printable(f"{layout.format} {layout.encoding}".strip() + columns), chain(first, records)
+    return (
+        layout,
+        printable(f"{layout.format} {layout.encoding}".strip() + columns),
+        chain(first, records),
+    )
 
 
 def _rough_size(content: Any) -> int:
@@ -152,10 +170,16 @@ def _rough_size(content: Any) -> int:
 
 
 def _is_cuttable(layout: Layout, stream: IO[bytes]) -> bool:
-    return layout.format == "jsonl" and layout.encoding in _CUTTABLE_ENCODINGS and not is_compressed(stream)
+    return (
+        layout.format == "jsonl"
+        and layout.encoding in _CUTTABLE_ENCODINGS
+        and not is_compressed(stream)
+    )
 
 
-def _noting_cuts(chunks: Iterable[bytes], start: int, size: int, cuts: list[tuple[int, int]]) -> Iterator[bytes]:
+def _noting_cuts(
+    chunks: Iterable[bytes], start: int, size: int, cuts: list[tuple[int, int]]
+) -> Iterator[bytes]:
     """Pass the chunks on, noting the offset and the row of a line about every `size` bytes."""
     done, rows, wanted = 0, 1, start
     for chunk in chunks:
@@ -190,7 +214,9 @@ def _spooled(record: Record) -> str:
         return f"{-row}\t{json.dumps([content.reason, content.raw])}\n"
     if isinstance(content, str):
         return f"{row}\t{content}\n"
-    cells: Any = {k: v if isinstance(v, str | list | dict) else cell_text(v) for k, v in content.items()}
+    cells: Any = {
+        k: v if isinstance(v, str | list | dict) else cell_text(v) for k, v in content.items()
+    }
     return f"{row}\t{json.dumps(cells, ensure_ascii=False, default=str)}\n"
 
 

@@ -74,7 +74,9 @@ def delimited_rows(text: IO[str], delimiter: str) -> Rows:
             line, truncated = lines.taken[0].rstrip("\n"), "end of data" in str(error)
             row = lines.give_back_all_but_first()
             if truncated and delimiter != "\t":
-                raise UnreadableFileError(f"it ends inside the quotes that row {row} opens") from error
+                raise UnreadableFileError(
+                    f"it ends inside the quotes that row {row} opens"
+                ) from error
             yield row, line.split(delimiter)
 
 
@@ -86,7 +88,11 @@ class _Lines:
         self._text, self._returned, self._row = text, deque[str](), 1
 
     def __iter__(self) -> Iterator[str]:
-        while line := self._returned.popleft() if self._returned else self._text.readline(LONGEST_RECORD):
+        while (
+            line := self._returned.popleft()
+            if self._returned
+            else self._text.readline(LONGEST_RECORD)
+        ):
             if len(line) == LONGEST_RECORD:
                 raise UnreadableFileError(f"row {self._row} has over {LONGEST_RECORD:,} characters")
             self.taken.append(line)
@@ -107,11 +113,15 @@ def workbook_records(file: InputFile, stream: IO[bytes], options: ReadOptions) -
     """Every sheet that holds articles, with the rows numbered on from sheet to sheet."""
     sheets = _sheets(file, stream)
     tops = [list(islice(_sheet_rows(sheet), ROWS_ABOVE_HEADER)) for sheet in sheets]
-    headed = [s for s, top in zip(sheets, tops, strict=True) if find_header(top, options) is not None]
+    headed = [
+        s for s, top in zip(sheets, tops, strict=True) if find_header(top, options) is not None
+    ]
     for sheet, top in zip(sheets, tops, strict=True):
         has_prose = any(len(str(cell)) > _LONGEST_NOTE for cells in top for cell in cells)
         if headed and has_prose and sheet not in headed:
-            raise UnreadableFileError(f"the sheet {sheet.title} has long texts but no header that names them")
+            raise UnreadableFileError(
+                f"the sheet {sheet.title} has long texts but no header that names them"
+            )
     rows_before = 0
     for sheet in headed or sheets:
         row = rows_before

@@ -49,7 +49,7 @@ class AssemblyReceipt(msgspec.Struct):
 
 
 class AssemblyTask(msgspec.Struct):
-    """Old parts under `rewritten` are merged in; those under `examined` only if an edit alters them."""
+    """Old parts under `rewritten` are merged in; `examined` ones only if an edit alters them."""
 
     name: str
     partition: str
@@ -65,7 +65,9 @@ class AssemblyTask(msgspec.Struct):
 
         def all_rows() -> Iterator[Rows]:
             yield from self._revised_rows(folder, orders, receipt)
-            for rows in _staged_rows(folder, staged_schema(job, self.partition), self.staged, orders.failed):
+            for rows in _staged_rows(
+                folder, staged_schema(job, self.partition), self.staged, orders.failed
+            ):
                 receipt.fresh_rows += len(rows.keys)
                 yield rows
 
@@ -75,7 +77,9 @@ class AssemblyTask(msgspec.Struct):
             receipt.added = stage_empty_part(folder, fields)
         folder.save(receipt_name(self.name), receipt)
 
-    def _revised_rows(self, folder: OutputFolder, orders: Orders, receipt: AssemblyReceipt) -> Iterator[Rows]:
+    def _revised_rows(
+        self, folder: OutputFolder, orders: Orders, receipt: AssemblyReceipt
+    ) -> Iterator[Rows]:
         revise = Revision(orders.edits, np.frombuffer(folder.read(_FRESH_KEYS), np.uint64))
         are_rejects = self.partition == REJECTED
         for name in self.rewritten + self.examined:
@@ -88,7 +92,9 @@ class AssemblyTask(msgspec.Struct):
                 yield from (revise(rows, are_rejects)[0] for rows in read_part(folder, name))
 
 
-def plan_assembly(job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], orders: Orders) -> list[AssemblyTask]:
+def plan_assembly(
+    job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], orders: Orders
+) -> list[AssemblyTask]:
     folder = OutputFolder(job.output)
     folder.save(_ORDERS, orders)
     folder.write(_FRESH_KEYS, _fresh_keys(folder, job, ledger, receipts, orders))
@@ -115,24 +121,36 @@ def plan_assembly(job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], or
     return sorted((task for some in tasks.values() for task in some), key=lambda task: -task.rows)
 
 
-def _fresh_keys(folder: OutputFolder, job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], orders: Orders) -> bytes:
+def _fresh_keys(
+    folder: OutputFolder, job: Job, ledger: Ledger, receipts: Sequence[ShardReceipt], orders: Orders
+) -> bytes:
     """The keys of the records just read, if any old row will be looked up among them."""
     edits = orders.edits.items()
-    if not any(edit.action == "compare" or ledger.sources[origin].vanished for origin, edit in edits):
+    if not any(
+        edit.action == "compare" or ledger.sources[origin].vanished for origin, edit in edits
+    ):
         return b""
     # A new model may redo a billion records, none of which is new.
-    redone = {edit.path for origin, edit in edits if edit.action == "replace" and not ledger.sources[origin].vanished}
+    redone = {
+        edit.path
+        for origin, edit in edits
+        if edit.action == "replace" and not ledger.sources[origin].vanished
+    }
     redone.update(orders.failed)
     keys, fields = [np.zeros(0, np.uint64)], staged_schema(job, "")
     for receipt in receipts:
         if not redone.issuperset(receipt.files):
-            staged = [(receipt.name, piece) for piece in receipt.slices if piece.partition != REJECTED]
+            staged = [
+                (receipt.name, piece) for piece in receipt.slices if piece.partition != REJECTED
+            ]
             left_out = [path for path in receipt.files if path in redone]
             keys += [rows.keys.copy() for rows in _staged_rows(folder, fields, staged, left_out)]
     return np.sort(np.concatenate(keys)).tobytes()
 
 
-def _staged_rows(folder: OutputFolder, fields: pa.Schema, staged: Iterable[Staged], left_out: list[str]) -> Iterator[Rows]:
+def _staged_rows(
+    folder: OutputFolder, fields: pa.Schema, staged: Iterable[Staged], left_out: list[str]
+) -> Iterator[Rows]:
     unwanted = pa.array(left_out, pa.string())
     for shard, piece in staged:
         content = pa.py_buffer(folder.read(f"{STAGING}/{shard}.rows", piece.start, piece.end))

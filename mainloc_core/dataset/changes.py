@@ -37,7 +37,9 @@ class _Match(NamedTuple):
     is_whole: bool
 
 
-def find_changes(files: Mapping[str, InputFile], sources: Mapping[str, Source], job: str) -> list[Change]:
+def find_changes(
+    files: Mapping[str, InputFile], sources: Mapping[str, Source], job: str
+) -> list[Change]:
     origins = _find_origins(files, sources)
     claimed = {origin for origin, _ in origins.values()}
 
@@ -49,28 +51,46 @@ def find_changes(files: Mapping[str, InputFile], sources: Mapping[str, Source], 
         content = sources[origin].content
         if sources[origin].job != job:
             return Change(file, "redo", origin)
-        return Change(file, "same", origin) if is_whole else Change(file, "grown", origin, content.size * content.can_resume)
+        return (
+            Change(file, "same", origin)
+            if is_whole
+            else Change(file, "grown", origin, content.size * content.can_resume)
+        )
 
     return list(map(change, files.values()))
 
 
-def _find_origins(files: Mapping[str, InputFile], sources: Mapping[str, Source]) -> dict[str, tuple[str, bool]]:
+def _find_origins(
+    files: Mapping[str, InputFile], sources: Mapping[str, Source]
+) -> dict[str, tuple[str, bool]]:
     """For each file that holds a known one: that one's path, and whether it holds no more."""
-    origins = {path: (path, True) for path, file in files.items() if path in sources and sources[path].stamp == file.stamp}
+    origins = {
+        path: (path, True)
+        for path, file in files.items()
+        if path in sources and sources[path].stamp == file.stamp
+    }
     loose: dict[str, set[Content]] = defaultdict(set)
     for path in sources.keys() - origins.keys():
         loose[sources[path].content.head].add(sources[path].content)
     unsettled = [file for path, file in files.items() if loose and path not in origins]
     with ThreadPoolExecutor() as threads:
-        found = zip(unsettled, threads.map(lambda file: _matches(file, loose), unsettled), strict=True)
+        found = zip(
+            unsettled, threads.map(lambda file: _matches(file, loose), unsettled), strict=True
+        )
         pairs = [(file.path, match) for file, matches in found for match in matches]
 
     # A file's own past comes first, then a whole match, then the longest prefix.
-    origins |= {path: (path, match.is_whole) for path, match in pairs if path in sources and sources[path].content == match.content}
+    origins |= {
+        path: (path, match.is_whole)
+        for path, match in pairs
+        if path in sources and sources[path].content == match.content
+    }
     unclaimed = defaultdict(list)
     for path in sorted(sources.keys() - origins.keys(), reverse=True):
         unclaimed[sources[path].content].append(path)
-    for path, match in sorted(pairs, key=lambda pair: (not pair[1].is_whole, -pair[1].content.size)):
+    for path, match in sorted(
+        pairs, key=lambda pair: (not pair[1].is_whole, -pair[1].content.size)
+    ):
         while path not in origins and unclaimed[match.content]:
             origin = unclaimed[match.content].pop()
             if not is_as_it_was(origin, sources[origin].stamp):  # else this one is a copy
@@ -85,7 +105,13 @@ def _matches(file: InputFile, loose: Mapping[str, set[Content]]) -> list[_Match]
             alike = [content for head in heads for content in loose.get(head, ())]
             if not alike:
                 return []
-            digests, size = prefix_digests(chunks_of(file, stream), (content.size for content in alike))
+            digests, size = prefix_digests(
+                chunks_of(file, stream), (content.size for content in alike)
+            )
     except UnreadableFileError:
         return []  # the attempt to read it will report why
-    return [_Match(each, each.size == size) for each in alike if each.size == 0 or digests.get(each.size) == each.digest]
+    return [
+        _Match(each, each.size == size)
+        for each in alike
+        if each.size == 0 or digests.get(each.size) == each.digest
+    ]

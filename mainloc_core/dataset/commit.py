@@ -9,11 +9,13 @@ from mainloc_core.dataset.assembly import AssemblyReceipt
 from mainloc_core.dataset.folder import JOURNAL, LEDGER, STAGING, OutputFolder
 from mainloc_core.dataset.ledger import FORMAT_VERSION, Ledger, check_version
 
+Move = tuple[str, str]
+
 
 class Journal(msgspec.Struct):
     """Once this is saved the run counts as done, and the next run finishes what is left of it."""
 
-    moves: list[tuple[str, str]]
+    moves: list[Move]
     removals: list[str]
     format_version: int = FORMAT_VERSION
 
@@ -24,7 +26,7 @@ def commit(folder: OutputFolder, ledger: Ledger, receipts: Sequence[AssemblyRece
     A new part takes the name of one that it replaces, so that the usual night changes each
     province in one step. Additions come first, so that no old row is ever absent.
     """
-    additions, swaps, removals = [], [], []
+    additions, swaps, removals = list[Move](), list[Move](), list[str]()
     for receipt in receipts:
         replaced = list(receipt.replaced)
         for name in replaced:
@@ -37,7 +39,9 @@ def commit(folder: OutputFolder, ledger: Ledger, receipts: Sequence[AssemblyRece
         removals += replaced
     folder.save(f"{STAGING}/ledger.json", ledger)
     folder.sync({STAGING})
-    folder.save(JOURNAL, Journal([*additions, *swaps, (f"{STAGING}/ledger.json", LEDGER)], removals))
+    folder.save(
+        JOURNAL, Journal([*additions, *swaps, (f"{STAGING}/ledger.json", LEDGER)], removals)
+    )
     folder.sync({STATE_FOLDER})
     finish_commit(folder)
 

@@ -47,7 +47,9 @@ class OutputFolder:
 
     def names_in(self, folder: str) -> list[str]:
         try:
-            return [path.rpartition("/")[2] for path in self.store.ls(self.path(folder), detail=False)]
+            return [
+                path.rpartition("/")[2] for path in self.store.ls(self.path(folder), detail=False)
+            ]
         except (FileNotFoundError, NotADirectoryError):
             return []
 
@@ -92,7 +94,11 @@ class OutputFolder:
             self.store.rm_file(self.path(name))
 
     def clear_staging(self, keeping: tuple[str, ...] = ()) -> None:
-        paths = [self.path(f"{STAGING}/{name}") for name in self.names_in(STAGING) if not name.startswith(keeping)]
+        paths = [
+            self.path(f"{STAGING}/{name}")
+            for name in self.names_in(STAGING)
+            if not name.startswith(keeping)
+        ]
         if paths:
             self.store.rm(paths)
 

@@ -29,7 +29,11 @@ class Source(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def older_than(self, model: str, present: bool) -> int:
         """How many rows another model answered, with or without those that have their records."""
-        return min(self.stale, self.vanished) if self.model == model else self.vanished + self.rows * present
+        return (
+            min(self.stale, self.vanished)
+            if self.model == model
+            else self.vanished + self.rows * present
+        )
 
 
 class OptionalColumns(msgspec.Struct, frozen=True):
@@ -39,7 +43,9 @@ class OptionalColumns(msgspec.Struct, frozen=True):
     kept: tuple[str, ...] = ()
 
     def widened(self, candidates: bool, kept: list[str]) -> "OptionalColumns":
-        return OptionalColumns(self.candidates or candidates, tuple(dict.fromkeys([*self.kept, *kept])))
+        return OptionalColumns(
+            self.candidates or candidates, tuple(dict.fromkeys([*self.kept, *kept]))
+        )
 
     def schema_in(self, partition: str) -> pa.Schema:
         if partition == REJECTED:
@@ -81,7 +87,9 @@ def read_ledger(folder: OutputFolder) -> Ledger:
     except msgspec.DecodeError as error:
         raise UsageError(f"{folder.path(LEDGER)} is damaged ({error}); {_REMEDY}") from error
     partitions = [name for name in folder.names_in("") if name.startswith(("province=", REJECTED))]
-    there = {f"{p}/{name}" for p in partitions for name in folder.names_in(p) if name.startswith("part-")}
+    there = {
+        f"{p}/{name}" for p in partitions for name in folder.names_in(p) if name.startswith("part-")
+    }
     if missing := ledger.parts.keys() - there:
         raise UsageError(f"{folder.path(min(missing))} has been removed; {_REMEDY}")
     if strays := there - ledger.parts.keys():

@@ -37,11 +37,15 @@ def read_part(folder: OutputFolder, name: str, columns: list[str] | None = None)
         part = pq.ParquetFile(file, pre_buffer=False)
         footer = part.metadata.metadata
         keys = np.frombuffer(base64.b64decode(footer[_KEYS]), "<u8")
-        vanished = np.unpackbits(np.frombuffer(base64.b64decode(footer[_VANISHED]), np.uint8)).view(bool)
+        vanished = np.unpackbits(np.frombuffer(base64.b64decode(footer[_VANISHED]), np.uint8)).view(
+            bool
+        )
         start = 0
         for group in range(part.num_row_groups):
             table = part.read_row_group(group, columns, use_threads=False)
-            yield Rows(table, keys[start : start + len(table)], vanished[start : start + len(table)])
+            yield Rows(
+                table, keys[start : start + len(table)], vanished[start : start + len(table)]
+            )
             start += len(table)
 
 
@@ -58,7 +62,10 @@ def stage_empty_part(folder: OutputFolder, fields: pa.Schema) -> dict[str, int]:
 def _stage_part(folder: OutputFolder, groups: Iterable[Rows], fields: pa.Schema) -> tuple[str, int]:
     name = f"part-{uuid.uuid4().hex}.parquet"
     keys, vanished = bytearray(), bytearray()
-    with folder.creating(f"{STAGING}/{name}") as file, pq.ParquetWriter(file, fields, compression="zstd") as writer:
+    with (
+        folder.creating(f"{STAGING}/{name}") as file,
+        pq.ParquetWriter(file, fields, compression="zstd") as writer,
+    ):
         for group in groups:
             writer.write_table(group.table)
             keys += group.keys.astype("<u8").tobytes()
@@ -66,7 +73,9 @@ def _stage_part(folder: OutputFolder, groups: Iterable[Rows], fields: pa.Schema)
             if len(vanished) >= FULL_PART_ROWS:
                 break
         bits = np.packbits(np.frombuffer(vanished, bool)).tobytes()
-        writer.add_key_value_metadata({_KEYS: base64.b64encode(keys), _VANISHED: base64.b64encode(bits)})
+        writer.add_key_value_metadata(
+            {_KEYS: base64.b64encode(keys), _VANISHED: base64.b64encode(bits)}
+        )
     return name, len(vanished)
 
 

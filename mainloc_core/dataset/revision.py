@@ -39,7 +39,9 @@ class Revision:
         edits = [self.edits.get(path) for path in paths]
 
         def where(holds: Callable[[Edit], bool]) -> Flags:
-            return np.array([edit is not None and holds(edit) for edit in edits], dtype=bool)[of_row]
+            return np.array([edit is not None and holds(edit) for edit in edits], dtype=bool)[
+                of_row
+            ]
 
         edited = where(lambda _: True)
         replaced = where(lambda edit: edit.action == "replace")
@@ -53,7 +55,9 @@ class Revision:
         pruned = lingering & where(lambda edit: edit.prune)
         now = [edit.path if edit else path for path, edit in zip(paths, edits, strict=True)]
         column = rows.table.schema.get_field_index("source_file")
-        table = rows.table.set_column(column, "source_file", pa.array(now, pa.string()).take(of_row))
+        table = rows.table.set_column(
+            column, "source_file", pa.array(now, pa.string()).take(of_row)
+        )
         outcome = Outcome(
             changed=bool(now != paths or (superseded | pruned | (vanished != rows.vanished)).any()),
             superseded=int(superseded.sum()),
@@ -66,7 +70,9 @@ class Revision:
         return Rows(table, rows.keys, vanished).keep(~(superseded | pruned)), outcome
 
     def _is_fresh(self, keys: NDArray[np.uint64]) -> Flags:
-        return np.searchsorted(self.fresh_keys, keys) < np.searchsorted(self.fresh_keys, keys, "right")
+        return np.searchsorted(self.fresh_keys, keys) < np.searchsorted(
+            self.fresh_keys, keys, "right"
+        )
 
 
 class Outcome(msgspec.Struct):

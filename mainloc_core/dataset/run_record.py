@@ -39,7 +39,9 @@ class RunRecord(msgspec.Struct):
         yield f"Files: {_counts(self.files) or 'none'}"
         for reason, count in Counter(self.skipped_files.values()).items():
             paths = [path for path, why in self.skipped_files.items() if why == reason]
-            yield f"Skipped {count:,} ({reason}): {', '.join(paths[:_EXAMPLES])}" + " …" * (count > _EXAMPLES)
+            yield f"Skipped {count:,} ({reason}): {', '.join(paths[:_EXAMPLES])}" + " …" * (
+                count > _EXAMPLES
+            )
 
     def summary_lines(self) -> Iterator[str]:
         yield from self.file_lines()
@@ -56,9 +58,9 @@ class RunRecord(msgspec.Struct):
             "Unreadable dates, left null": self.unreadable_dates,
             "Shards reused from an interrupted run": self.shards_reused,
             "Earlier rows replaced": self.rows_replaced,
-            "Rows kept whose records have vanished from their files (--prune drops them)": self.rows_vanished,
+            "Rows kept though their records have vanished (see --prune)": self.rows_vanished,
             "Rows pruned": self.rows_pruned,
-            "Rows of other files, or of vanished records, that still come from an older model": self.rows_from_older_models,
+            "Rows that still come from an older model": self.rows_from_older_models,
         }
         yield from (f"{note}: {count:,}" for note, count in notes.items() if count)
         yield f"{self.output} holds {self.rows_in_output:,} rows"

@@ -56,7 +56,10 @@ def stage_changes(job: Job, changes: Sequence[Change], runner: Runner) -> Staged
     size = min(max(load // _SHARDS_PER_WORKER, smallest_shard(job)), _LARGEST_SHARD)
     largest_uncut = max(size, int(_UNCUT_SHARE * load))
     if runner.holds_whole_shards:
-        size, largest_uncut = min(size, _LARGEST_HELD_SHARD), min(largest_uncut, _LARGEST_HELD_SHARD)
+        size, largest_uncut = (
+            min(size, _LARGEST_HELD_SHARD),
+            min(largest_uncut, _LARGEST_HELD_SHARD),
+        )
     tallies: dict[str, FileTally] = defaultdict(FileTally)
     pieces = _cut(job, changes, runner, size, largest_uncut, tallies)
 
@@ -76,7 +79,12 @@ def stage_changes(job: Job, changes: Sequence[Change], runner: Runner) -> Staged
 
 
 def _cut(
-    job: Job, changes: Sequence[Change], runner: Runner, size: int, largest_uncut: int, tallies: dict[str, FileTally]
+    job: Job,
+    changes: Sequence[Change],
+    runner: Runner,
+    size: int,
+    largest_uncut: int,
+    tallies: dict[str, FileTally],
 ) -> list[Piece]:
     folder, fingerprint = OutputFolder(job.output), job.fingerprint
     pieces, tasks = [], []
@@ -102,7 +110,9 @@ def _cut(
 
 def _reusable(folder: OutputFolder, wanted: dict[str, Piece]) -> list[ShardReceipt]:
     """Finished shards all of whose pieces are wanted. Those pieces are taken off the list."""
-    names = [n for n in folder.names_in(STAGING) if n.startswith("shard-") and n.endswith(".receipt")]
+    names = [
+        n for n in folder.names_in(STAGING) if n.startswith("shard-") and n.endswith(".receipt")
+    ]
     reusable = []
     for receipt in _shard_receipts(folder, [f"{STAGING}/{name}" for name in sorted(names)]):
         is_sound = not any(tally.error for tally in receipt.files.values())

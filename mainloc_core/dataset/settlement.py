@@ -15,7 +15,9 @@ from mainloc_core.job import Job
 
 def failures(work: StagedWork, files: Mapping[str, InputFile]) -> dict[str, str]:
     errors = {
-        path: tally.error if is_as_it_was(path, files[path].stamp) else "it changed while it was being read"
+        path: tally.error
+        if is_as_it_was(path, files[path].stamp)
+        else "it changed while it was being read"
         for path, tally in work.tallies.items()
     }
     return {path: error for path, error in errors.items() if error}
@@ -25,19 +27,26 @@ def without_failures(changes: Sequence[Change], failed: dict[str, str]) -> list[
     """A file also waits if a failed one has been moved from its path: their rows would mix."""
     by_path = {change.file.path: change for change in changes}
     for path in list(failed):
-        while path in by_path and (origin := by_path[path].origin) in by_path and origin not in failed:
+        while (
+            path in by_path and (origin := by_path[path].origin) in by_path and origin not in failed
+        ):
             failed[origin] = f"it waits for {path}, which had its name"
             path = origin
     return [change for change in changes if change.file.path not in failed]
 
 
 def edits_for(
-    changes: Sequence[Change], known: Mapping[str, Source], tallies: Mapping[str, FileTally], prune: bool
+    changes: Sequence[Change],
+    known: Mapping[str, Source],
+    tallies: Mapping[str, FileTally],
+    prune: bool,
 ) -> dict[str, Edit]:
     """By the path that the old rows have."""
     origins = {change.origin for change in changes}
     # Any new record may be one that has vanished from another file.
-    edits = {path: Edit(path, "keep") for path, source in known.items() if tallies and source.vanished}
+    edits = {
+        path: Edit(path, "keep") for path, source in known.items() if tallies and source.vanished
+    }
     for file, kind, origin, _ in changes:
         if file.path in known and file.path not in origins:  # another file has been moved over it
             edits[file.path] = Edit(file.path, "compare", prune)
@@ -52,18 +61,24 @@ def edits_for(
 
 
 def sources_after(
-    job: Job, changes: Sequence[Change], known: Mapping[str, Source], tallies: Mapping[str, FileTally]
+    job: Job,
+    changes: Sequence[Change],
+    known: Mapping[str, Source],
+    tallies: Mapping[str, FileTally],
 ) -> dict[str, Source]:
-    origins, fingerprints = {change.origin for change in changes}, (job.fingerprint, job.model.fingerprint)
+    origins, fingerprints = (
+        {change.origin for change in changes},
+        (job.fingerprint, job.model.fingerprint),
+    )
     sources = {path: source for path, source in known.items() if path not in origins}
     for file, _, origin, _ in changes:
         tally = tallies.get(file.path)
         if tally and tally.survey:
             earlier = known[origin].rows if origin and tally.survey.resumed else 0
             stale = known[origin].older_than(fingerprints[1], present=False) if origin else 0
-            sources[file.path] = Source(file.stamp, tally.survey.content, *fingerprints, earlier + tally.rows, stale=stale)
+            sources[file.path] = Source(
+                file.stamp, tally.survey.content, *fingerprints, earlier + tally.rows, stale=stale
+            )
         elif origin:
             sources[file.path] = replace(known[origin], stamp=file.stamp)
     return sources
-
-

@@ -25,6 +25,7 @@ from mainloc_core.job import Job
 
 _HELD_BYTES = 16 << 20
 
+
 class ShardWriter:
     """Gathers one shard's rows by partition into one staged file."""
 
@@ -32,7 +33,9 @@ class ShardWriter:
         self._job, self._shard, self._folder = job, shard, OutputFolder(job.output)
         self._schema = staged_schema(job, "")
         self._open = ExitStack()
-        self._file: IO[bytes] = self._open.enter_context(self._folder.creating(f"{STAGING}/{shard.name}.rows"))
+        self._file: IO[bytes] = self._open.enter_context(
+            self._folder.creating(f"{STAGING}/{shard.name}.rows")
+        )
         self._held: list[pa.Table] = []
         self._held_bytes = 0
         self._slices: list[Slice] = []
@@ -40,11 +43,19 @@ class ShardWriter:
     def add(self, articles: ArticleBatch, answers: pa.Table | None) -> None:
         if articles.rejects:
             keys = [xxhash.xxh3_64_intdigest(raw.encode()) for *_, raw in articles.rejects]
-            rejects = articles.rejected_table().append_column(schema.KEY, pa.array(keys, pa.uint64()))
+            rejects = articles.rejected_table().append_column(
+                schema.KEY, pa.array(keys, pa.uint64())
+            )
             self._write(REJECTED, rejects.to_batches()[0])
         if answers is not None:
             given = articles.table()
-            columns = dict(zip(given.column_names + answers.column_names, given.columns + answers.columns, strict=True))
+            columns = dict(
+                zip(
+                    given.column_names + answers.column_names,
+                    given.columns + answers.columns,
+                    strict=True,
+                )
+            )
             self._held.append(pa.Table.from_pydict(columns, self._schema))
             self._held_bytes += self._held[-1].get_total_buffer_size()
         if self._held_bytes > _HELD_BYTES:
@@ -54,7 +65,9 @@ class ShardWriter:
         self._flush()
         records = sum(tally.rows + sum(tally.rejects.values()) for tally in tallies.values())
         if records != sum(piece.rows for piece in self._slices):
-            raise WorkerError("the runner parted or repeated the batches of a shard; it must fuse the steps")
+            raise WorkerError(
+                "the runner parted or repeated the batches of a shard; it must fuse the steps"
+            )
         self._open.close()
         fingerprint = self._job.fingerprint
         pieces = [piece_id(piece, fingerprint) for piece in self._shard.pieces]
@@ -67,7 +80,9 @@ class ShardWriter:
             provinces = pc.dictionary_encode(rows["province"])
             numbers = provinces.indices.to_numpy()
             rows, start = rows.take(np.argsort(numbers, kind="stable")), 0
-            for province, count in zip(provinces.dictionary.to_pylist(), np.bincount(numbers).tolist(), strict=True):
+            for province, count in zip(
+                provinces.dictionary.to_pylist(), np.bincount(numbers).tolist(), strict=True
+            ):
                 self._write(partition_of(province), rows.slice(start, count))
                 start += count
         self._held, self._held_bytes = [], 0
@@ -76,5 +91,3 @@ class ShardWriter:
         start = self._file.tell()
         self._file.write(rows.serialize().to_pybytes())
         self._slices.append(Slice(partition, start, self._file.tell(), len(rows)))
-
-

@@ -1,6 +1,5 @@
 """Work in progress. Each task writes its results under staging, and its receipt last."""
 
-
 import msgspec
 import pyarrow as pa
 
@@ -8,7 +7,6 @@ from mainloc_core import schema
 from mainloc_core.archive.shards import Piece, Survey
 from mainloc_core.dataset.folder import REJECTED, STAGING
 from mainloc_core.job import Job, digest_of
-
 
 REUSABLE = ("cut-", "shard-")  # how the names start of what outlives an interrupted run
 
@@ -65,5 +63,3 @@ def piece_id(piece: Piece, job_fingerprint: str) -> str:
 
 def staged_schema(job: Job, partition: str) -> pa.Schema:
     return (schema.REJECTED if partition == REJECTED else job.schema).append(schema.KEY)
-
-

@@ -80,7 +80,13 @@ def preview(job: Job, found: Found) -> tuple[RunRecord, list[Change]]:
 
 def _new_record(job: Job, found: Found) -> RunRecord:
     started = datetime.now(UTC).isoformat()
-    return RunRecord(started, job.output, job.model.label, skipped_files=found.skipped, failed_files=dict(found.unreadable))
+    return RunRecord(
+        started,
+        job.output,
+        job.model.label,
+        skipped_files=found.skipped,
+        failed_files=dict(found.unreadable),
+    )
 
 
 def _note_files(record: RunRecord, job: Job, changes: Sequence[Change], ledger: Ledger) -> None:
@@ -88,7 +94,10 @@ def _note_files(record: RunRecord, job: Job, changes: Sequence[Change], ledger: 
     if record.failed_files:
         record.files["failed"] = len(record.failed_files)
     named, current = {change.origin for change in changes}, job.model.fingerprint
-    record.rows_from_older_models = sum(source.older_than(current, present=path not in named) for path, source in ledger.sources.items())
+    record.rows_from_older_models = sum(
+        source.older_than(current, present=path not in named)
+        for path, source in ledger.sources.items()
+    )
     record.rows_in_output = ledger.rows
 
 

@@ -32,7 +32,9 @@ class Labelled(NamedTuple):
     answers: tuple[int, ...]
 
 
-def read_labelled(inputs: Sequence[str], options: ReadOptions, needs_text: bool = True) -> list[Labelled]:
+def read_labelled(
+    inputs: Sequence[str], options: ReadOptions, needs_text: bool = True
+) -> list[Labelled]:
     """Stops at the first bad row, because a score over some of the labels would mislead."""
     articles: list[Labelled] = []
     for file in find_files(inputs, any_extension=options.format is not None).files.values():
@@ -52,10 +54,14 @@ def read_unlabelled(inputs: Sequence[str], options: ReadOptions) -> Iterator[Lab
     """Articles with no answers. Bad records are passed over."""
     for batch in read_articles(inputs, options):
         texts = batch.texts.given
-        yield from (Labelled(row.id, texts[2 * n], texts[2 * n + 1], ()) for n, row in enumerate(batch.rows))
+        yield from (
+            Labelled(row.id, texts[2 * n], texts[2 * n + 1], ()) for n, row in enumerate(batch.rows)
+        )
 
 
-def place_of_columns(province: str | None, city: str | None, county: str | None, country: str | None) -> int:
+def place_of_columns(
+    province: str | None, city: str | None, county: str | None, country: str | None
+) -> int:
     """The place that the output's columns, or a person's shorter spellings of them, stand for."""
     if province == ABROAD_NAME or (country and not province and country not in _DOMESTIC_CODES):
         return place_named(f"F:{country or ''}")
@@ -65,7 +71,9 @@ def place_of_columns(province: str | None, city: str | None, county: str | None,
 
 def _rows(file: InputFile, options: ReadOptions) -> Iterator[tuple[int, Fields]]:
     with open_content(file) as stream:
-        for row, content in read_records(file, stream, detect_layout(file, stream, options), options):
+        for row, content in read_records(
+            file, stream, detect_layout(file, stream, options), options
+        ):
             fields = parse_line(content) if isinstance(content, str) else content
             if isinstance(fields, Fault):
                 raise UnreadableFileError(f"row {row}: {fields.reason}")
@@ -77,7 +85,9 @@ def _labelled(row: int, fields: Fields, options: ReadOptions, needs_text: bool) 
     get: Any = fields.get
     try:
         id_ = cell_text(get(columns.id))
-        digest = texts.add(get(columns.title), get(columns.body), may_be_empty=bool(id_) and not needs_text)
+        digest = texts.add(
+            get(columns.title), get(columns.body), may_be_empty=bool(id_) and not needs_text
+        )
         return Labelled(article_id(id_, digest), texts.given[0], texts.given[1], _answers(fields))
     except ValueError as error:
         raise UnreadableFileError(f"row {row}: {error}") from error
@@ -88,12 +98,18 @@ def _answers(fields: Fields) -> tuple[int, ...]:
         return next(filter(None, (named_column(tuple(fields), name) for name in names)), None)
 
     if key := key_of("answers", "answer"):
-        listed = fields[key] if isinstance(fields[key], list) else re.findall(r"[^\s|;]+", fields[key] or "")
+        listed = (
+            fields[key]
+            if isinstance(fields[key], list)
+            else re.findall(r"[^\s|;]+", fields[key] or "")
+        )
         if not listed:
             raise ValueError("it has no answer; write - for nowhere")
         return tuple(place_named(str(answer)) for answer in listed)
     keys = [key_of(*names) for names in (*_LEVELS, ("country",))]
     if not any(keys):
         raise ValueError(f"it has no label; {_HELP}")
-    province, city, county, country = ((cell_text(fields[k]) or "").strip() if k else "" for k in keys)
+    province, city, county, country = (
+        (cell_text(fields[k]) or "").strip() if k else "" for k in keys
+    )
     return (place_of_columns(province, city, county, country),)

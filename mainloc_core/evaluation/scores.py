@@ -37,7 +37,10 @@ def score_answers(articles: Sequence[Labelled], answers: Sequence[Answer]) -> di
     places, pairs = load_places(), list(zip(articles, answers, strict=True))
     exact = np.array([is_exact(*pair) for pair in pairs])
     partition = np.array(
-        [a.place != MISSING and places.top[a.place] in places.top[list(t.answers)] for t, a in pairs]
+        [
+            a.place != MISSING and places.top[a.place] in places.top[list(t.answers)]
+            for t, a in pairs
+        ]
     )
     levels = places.level[[article.answers[0] for article in articles]]
     domestic = levels >= Level.PROVINCE
@@ -55,7 +58,9 @@ def score_answers(articles: Sequence[Labelled], answers: Sequence[Answer]) -> di
         "missing": sum(answer.place == MISSING for answer in answers),
         **{name: _percent(right) for name, right in measures.items()},
         "calibration_error": round(100 * calibration_error(confidence, exact), 1),
-        "intervals": {name: wilson_interval(right) for name, right in measures.items() if len(right)},
+        "intervals": {
+            name: wilson_interval(right) for name, right in measures.items() if len(right)
+        },
         "by_level": {
             Level(level).name.lower(): {
                 "articles": int((levels == level).sum()),

@@ -45,7 +45,9 @@ class _Sieve:
         opens_pair = self._pairs.take(pair_numbers(codes[:-1], codes[1:], self._BUCKETS))
         wanted = np.r_[opens_pair, False] | np.r_[False, opens_pair] | self._singles.take(codes)
         positions = np.flatnonzero(wanted | np.r_[False, wanted[:-1]])
-        return np.where(wanted.take(positions), codes.take(positions), np.uint16(ord(BOUNDARY))), positions
+        return np.where(
+            wanted.take(positions), codes.take(positions), np.uint16(ord(BOUNDARY))
+        ), positions
 
 
 class Lexicon:
@@ -65,7 +67,9 @@ class Lexicon:
         order = np.lexsort((places, owners(self.reading_counts)))
         self.places: Ints = places[order]
         self.kinds: Ints = kinds[order]
-        self._automaton = daachorse.CharwiseDoubleArrayAhoCorasick(self.names or [2 * BOUNDARY + "."])
+        self._automaton = daachorse.CharwiseDoubleArrayAhoCorasick(
+            self.names or [2 * BOUNDARY + "."]
+        )
         self._sieve = _Sieve(self.names)
 
     def find(self, text: JoinedText) -> Hits:
@@ -87,6 +91,8 @@ class Lexicon:
     def namesakes(self) -> Ints:
         """[reading, 3]: how many readings of its name lie within each place of its lineage."""
         places = load_places()
-        keys = owners(self.reading_counts)[:, None] * (len(places) + 1) + places.lineage[self.places]
+        keys = (
+            owners(self.reading_counts)[:, None] * (len(places) + 1) + places.lineage[self.places]
+        )
         _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         return sizes[group]

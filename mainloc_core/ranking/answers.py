@@ -37,7 +37,9 @@ def answer_table(ranked: Ranked, given: Sequence[str], candidate_count: int = 0)
     }
     answers = pa.Table.from_pydict(columns, schema=schema.ANSWER)
     if candidate_count:
-        return answers.append_column(schema.CANDIDATES, _best_candidates(ranked, given, candidate_count))
+        return answers.append_column(
+            schema.CANDIDATES, _best_candidates(ranked, given, candidate_count)
+        )
     return answers
 
 
@@ -64,7 +66,9 @@ def _best_candidates(ranked: Ranked, given: Sequence[str], count: int) -> pa.Arr
     mentions = candidates.link_mentions[links[distinct]]
     fields = pa.array(["body", "title"]).take(found.in_title[mentions].astype(np.int8))
     bounds = _given_spans(found, given)[mentions].T
-    spans = pa.StructArray.from_arrays([_spellings(ranked, mentions), fields, *bounds], type=schema.MENTION)
+    spans = pa.StructArray.from_arrays(
+        [_spellings(ranked, mentions), fields, *bounds], type=schema.MENTION
+    )
     columns = [
         load_places().table["path"].take(candidates.places[best]).combine_chunks(),
         _rounded(ranked.probabilities[ranked.ranks < count]),
@@ -79,7 +83,7 @@ def _given_spans(found: Mentions, given: Sequence[str]) -> Ints:
     """[mention, 2]: its start and end in the text as it was given."""
     spans = np.stack([found.offsets, found.offsets + found.lengths], axis=1).astype(np.int32)
     shortened = np.fromiter(map(len, given), np.int64) != found.text.ends - found.text.starts
-    for part in np.flatnonzero(shortened):
+    for part in np.flatnonzero(shortened).tolist():
         original = offset_map(given[part])
         for mention in range(*np.searchsorted(found.parts, [part, part + 1])):
             spans[mention] = original(*spans[mention].tolist())

@@ -1,5 +1,6 @@
 """Fit a ranker's network to labelled articles."""
 
+import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,51 +10,81 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from mainloc_core.arrays import Flags, Floats
+from mainloc_core.evaluation.labels import Labelled
 from mainloc_core.gazetteer.places import load_places
+from mainloc_core.markup import plain_text
 from mainloc_core.ranking.candidates import Candidates
 from mainloc_core.ranking.ranked import Calibration, log_odds, softmax_by_article
+from mainloc_core.text import JoinedText
+
+_BATCH_ARTICLES, _FEWEST_BATCHES = 32, 4
 
 
-
-class Lesson(NamedTuple):
-    """A batch, and which of its candidates are right."""
+class Batch(NamedTuple):
+    """For each candidate: its article, whether it is right, and whether it is to be learned."""
 
     inputs: Any
     articles: Tensor
+    right: Flags
     targets: Tensor
 
 
-def accepted(candidates: Candidates, answers: Sequence[Sequence[int]]) -> Flags:
+def joined(articles: Sequence[Labelled]) -> JoinedText:
+    return JoinedText.of([plain_text(part) for a in articles for part in (a.title, a.body)])
+
+
+def prepare_batches(method: Any, articles: Sequence[Labelled], draw: random.Random) -> list[Batch]:
+    shuffled, batches = draw.sample(articles, len(articles)), []
+    size = max(1, min(_BATCH_ARTICLES, len(shuffled) // _FEWEST_BATCHES))
+    for start in range(0, len(shuffled), size):
+        some = shuffled[start : start + size]
+        candidates, inputs = method.prepare(method.tag(joined(some)))
+        answers = [article.answers for article in some]
+        targets = torch.from_numpy(_nearest_accepted(candidates, answers))
+        batches.append(
+            Batch(
+                inputs,
+                torch.from_numpy(candidates.articles),
+                _accepted(candidates, answers),
+                targets,
+            )
+        )
+    return batches
+
+
+def _accepted(candidates: Candidates, answers: Sequence[Sequence[int]]) -> Flags:
     pairs = zip(candidates.articles.tolist(), candidates.places.tolist(), strict=True)
     return np.array([place in answers[article] for article, place in pairs])
 
 
-def nearest_accepted(candidates: Candidates, answers: Sequence[Sequence[int]]) -> Flags:
+def _nearest_accepted(candidates: Candidates, answers: Sequence[Sequence[int]]) -> Flags:
     """Where no answer is a candidate, the next best is its parent, and then its grandparent."""
-    lineage, right = load_places().lineage, accepted(candidates, answers)
+    lineage, right = load_places().lineage, _accepted(candidates, answers)
     for step in (1, 2):
         unanswered = np.bincount(candidates.articles, right) == 0
         wider = [lineage[list(places), step].tolist() for places in answers]
-        right |= unanswered[candidates.articles] & accepted(candidates, wider)
+        right |= unanswered[candidates.articles] & _accepted(candidates, wider)
     return right
 
 
-def fit_network(network: nn.Module, lessons: Sequence[Lesson], epochs: int, rate: float) -> nn.Module:
+def fit_network(
+    network: nn.Module, batches: Sequence[Batch], epochs: int, rate: float
+) -> nn.Module:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    steps = epochs * len(lessons)
-    order = [index for _ in range(epochs) for index in torch.randperm(len(lessons)).tolist()]
+    steps = epochs * len(batches)
+    order = [index for _ in range(epochs) for index in torch.randperm(len(batches)).tolist()]
     network.train()
     for step, index in enumerate(tqdm(order, leave=False, disable=None, unit="batch")):
         optimiser.param_groups[0]["lr"] = rate * min(20 * (step + 1) / steps, 1 - step / steps)
         optimiser.zero_grad()
-        _loss(network(lessons[index].inputs)[0], lessons[index]).backward()
+        _loss(network(batches[index].inputs)[0], batches[index]).backward()
         optimiser.step()
     return network.eval()
 
 
-def _loss(scores: Tensor, lesson: Lesson) -> Tensor:
+def _loss(scores: Tensor, batch: Batch) -> Tensor:
     """Any accepted answer will do."""
-    articles, targets = lesson.articles, lesson.targets
+    articles, targets = batch.articles, batch.targets
     zeros = torch.zeros(int(articles[-1]) + 1)
     highest = zeros.scatter_reduce(0, articles, scores.detach(), "amax", include_self=False)
     shifted = scores - highest[articles]
@@ -62,9 +93,16 @@ def _loss(scores: Tensor, lesson: Lesson) -> Tensor:
     return -(right[articles[targets].unique()] + 1e-9).log().sum() / len(zeros)
 
 
-def probabilities(network: nn.Module, lesson: Lesson) -> Floats:
+def probabilities(network: nn.Module, batch: Batch) -> Floats:
     with torch.no_grad():
-        return softmax_by_article(network(lesson.inputs)[0].numpy(), lesson.articles.numpy())
+        return softmax_by_article(network(batch.inputs)[0].numpy(), batch.articles.numpy())
+
+
+def judge(network: nn.Module, batch: Batch) -> tuple[Floats, Flags]:
+    """Each article's highest probability, and whether that answer is right."""
+    chances, articles = probabilities(network, batch), batch.articles.numpy()
+    winners = np.lexsort((-chances, articles))[np.diff(articles, prepend=-1) > 0]
+    return chances[winners], batch.right[winners]
 
 
 def fit_calibration(best: Floats, right: Flags) -> Calibration:

@@ -56,9 +56,14 @@ class NameMethod:
     def _spans(self, text: JoinedText) -> list[tuple[int, int]]:
         """The tagger's entities, with the user's aliases in place of any that they overlap."""
         entities, own = self.tagger.entities(text), self._alias_lexicon.find(text)
-        next_alias = np.r_[own.starts, len(text.codes)][np.searchsorted(own.ends, entities.starts, "right")]
+        next_alias = np.r_[own.starts, len(text.codes)][
+            np.searchsorted(own.ends, entities.starts, "right")
+        ]
         kept = self._is_wanted[entities.types] & (next_alias >= entities.ends)
-        starts, ends = np.r_[entities.starts[kept], own.starts], np.r_[entities.ends[kept], own.ends]
+        starts, ends = (
+            np.r_[entities.starts[kept], own.starts],
+            np.r_[entities.ends[kept], own.ends],
+        )
         return sorted(zip(starts.tolist(), ends.tolist(), strict=True))
 
 

@@ -17,7 +17,15 @@ from mainloc_core.text import JoinedText, pair_numbers
 NGRAM_BUCKETS = 1 << 17
 LEAD_CHARACTERS = 300
 # Places whose news behaves unlike that of others at their level.
-SPECIAL_PLACES = ("北京市", "上海市", "天津市", "重庆市", "香港特别行政区", "澳门特别行政区", "台湾省")
+SPECIAL_PLACES = (
+    "北京市",
+    "上海市",
+    "天津市",
+    "重庆市",
+    "香港特别行政区",
+    "澳门特别行政区",
+    "台湾省",
+)
 PLACE_TYPES = len(Level) + 2 * len(SPECIAL_PLACES)
 
 
@@ -53,7 +61,9 @@ class PlaceInputs(NamedTuple):
     roots: Tensor
 
 
-def place_inputs(readings: Readings, states: Tensor, scope_words: Ints, usage: Usage) -> PlaceInputs:
+def place_inputs(
+    readings: Readings, states: Tensor, scope_words: Ints, usage: Usage
+) -> PlaceInputs:
     mentions, candidates, gazetteer = readings.mentions, readings.candidates, readings.gazetteer
     keys = candidates.articles * len(gazetteer) + candidates.places
     above = np.maximum(gazetteer.parent[candidates.places], NOWHERE)

@@ -35,7 +35,7 @@ class TaggedMentions(Mentions):
 class PlaceMethod:
     def __init__(self, tagger: Tagger, counts: NameCounts, aliases: Aliases) -> None:
         self.tagger, words = tagger, scope_words()
-        self.lexicon = Lexicon({**dict.fromkeys(words, {}), **known_names()}, aliases)
+        self.lexicon = Lexicon({**{word: {} for word in words}, **known_names()}, aliases)
         self.usage = Usage(counts, self.lexicon)
         self._word_groups = np.full(len(self.lexicon.names), -1)
         self._word_groups[[self.lexicon.number[word] for word in words]] = list(words.values())
@@ -51,13 +51,19 @@ class PlaceMethod:
         is_name = self.lexicon.reading_counts[found.hits.names] > 0
         # An ordinary word is worth a look only in an address, as in 湖北公安.
         in_address = (found.gaps[:-1] == 0) & np.roll(is_name, 1)
-        hits = found.hits.take(is_name & (in_address | ~self.usage.is_ordinary_word[found.hits.names]))
+        hits = found.hits.take(
+            is_name & (in_address | ~self.usage.is_ordinary_word[found.hits.names])
+        )
         edges = np.stack([hits.starts, hits.ends - 1], axis=1).ravel()
         states = self.tagger.states_at(text, windows(text, hits.starts, hits.ends, MARGIN), edges)
         neighbours = np.hstack([hits.starts[:, None] + _BEFORE, hits.ends[:, None] + _AFTER])
         part = text.part_at(hits.starts)[:, None]
-        context = self.tagger.vectors_at(text, neighbours.clip(text.starts[part] - 1, text.ends[part]))
-        states = torch.cat([states.unflatten(0, (-1, 2)).flatten(1), context.flatten(1)], dim=1).cpu()
+        context = self.tagger.vectors_at(
+            text, neighbours.clip(text.starts[part] - 1, text.ends[part])
+        )
+        states = torch.cat(
+            [states.unflatten(0, (-1, 2)).flatten(1), context.flatten(1)], dim=1
+        ).cpu()
         # The user vouches for an alias, however unlike a place it looks.
         states[torch.from_numpy(np.flatnonzero(self.lexicon.is_alias[hits.names]))] = 0
         return TaggedMentions(text, hits, states, self._count_scope_words(found))
@@ -69,7 +75,10 @@ class PlaceMethod:
 
     def count_names(self, texts: Iterable[JoinedText]) -> NameCounts:
         found = (Mentions(text, self.lexicon.find(text)) for text in texts)
-        names = (Mentions(m.text, m.hits.take(self.lexicon.reading_counts[m.hits.names] > 0)) for m in found)
+        names = (
+            Mentions(m.text, m.hits.take(self.lexicon.reading_counts[m.hits.names] > 0))
+            for m in found
+        )
         return count_names(names, self.lexicon)
 
     def _count_scope_words(self, found: Mentions) -> Ints:

@@ -1,4 +1,4 @@
-"""Score candidate places: read each mention, let it vote, and compare places up and down the tree."""
+"""Score places: read each mention, let it vote, and compare places up and down the tree."""
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +25,11 @@ class Dense(nn.Linear):
 
 def pool(values: Tensor, groups: Groups, mode: str, weights: Tensor | None = None) -> Tensor:
     return functional.embedding_bag(
-        groups.rows, values, groups.offsets.to(groups.rows.dtype), mode=mode, per_sample_weights=weights
+        groups.rows,
+        values,
+        groups.offsets.to(groups.rows.dtype),
+        mode=mode,
+        per_sample_weights=weights,
     )
 
 
@@ -61,13 +65,24 @@ class PlaceNetwork(nn.Module):
         candidates = candidates + take(self.topic(articles), inputs.candidate_articles)
         candidates = self._drop(candidates.relu(), _CANDIDATE_DROPOUT)
         best_child = pool(candidates, inputs.children, "max")
-        around = [candidates, take(candidates, inputs.parents), best_child, take(best_child, inputs.roots)]
+        around = [
+            candidates,
+            take(candidates, inputs.parents),
+            best_child,
+            take(best_child, inputs.roots),
+        ]
         scores = self.score(self.compared(torch.cat(around, dim=1)).relu()).squeeze(1)
-        scores = scores + self.topic_bias(articles)[inputs.candidate_articles, inputs.candidate_types]
+        scores = (
+            scores + self.topic_bias(articles)[inputs.candidate_articles, inputs.candidate_types]
+        )
         return scores, take(votes.sum(dim=1), inputs.candidate_readings.rows)
 
     def _read_articles(self, inputs: PlaceInputs) -> Tensor:
-        kept = self._drop(torch.ones(len(inputs.ngrams.rows)), _NGRAM_DROPOUT) if self.training else None
+        kept = (
+            self._drop(torch.ones(len(inputs.ngrams.rows)), _NGRAM_DROPOUT)
+            if self.training
+            else None
+        )
         sums = pool(self.ngrams, inputs.ngrams, "sum", kept)
         sizes = inputs.ngrams.offsets.diff(append=torch.tensor([len(inputs.ngrams.rows)]))
         words = (sums / (sizes[:, None] + 10).sqrt()).view(-1, 2 * _NGRAM_SIZE)
@@ -93,13 +108,21 @@ class PlaceNetwork(nn.Module):
         total = torch.where(is_root, pool(total, inputs.children, "sum"), total)
         direct, total = (4 * direct).log1p(), (4 * total).log1p()
         best_child = pool(total, inputs.children, "max")
-        parts = [direct, total, best_child, take(total, inputs.parents), take(best_child, inputs.parents)]
+        parts = [
+            direct,
+            total,
+            best_child,
+            take(total, inputs.parents),
+            take(best_child, inputs.parents),
+        ]
         parts += [take(total, inputs.roots), pool(readings, inputs.candidate_readings, "max")]
         counted = self.candidate(torch.cat([*parts, inputs.candidate_numbers], dim=1))
         return counted + take(self.candidate_types, inputs.candidate_types)
 
     def _drop(self, values: Tensor, share: float) -> Tensor:
-        return values * (torch.rand_like(values) >= share) / (1 - share) if self.training else values
+        return (
+            values * (torch.rand_like(values) >= share) / (1 - share) if self.training else values
+        )
 
 
 def _squash(values: Tensor) -> Tensor:

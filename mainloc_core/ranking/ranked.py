@@ -56,7 +56,9 @@ class Ranked:
         confidence = calibration(best)
         # The others share what calibration leaves, in their own proportions.
         rest = raw[order] * ((1 - confidence) / (1 - best))[articles]
-        probabilities = np.where(ranks == 0, confidence[articles], np.minimum(rest, confidence[articles]))
+        probabilities = np.where(
+            ranks == 0, confidence[articles], np.minimum(rest, confidence[articles])
+        )
         return cls(candidates, order, ranks, probabilities, strengths)
 
     @property

@@ -36,7 +36,9 @@ class Readings:
     def _link(self) -> tuple[Candidates, Links]:
         size, articles = len(self.gazetteer), np.arange(self.mentions.article_count)
         readings, steps = np.nonzero(self.lineage >= 0)
-        linked = self.mentions.articles[self.owners[readings]] * size + self.lineage[readings, steps]
+        linked = (
+            self.mentions.articles[self.owners[readings]] * size + self.lineage[readings, steps]
+        )
         always = [NOWHERE, ABROAD, *(self.gazetteer.number[path] for path in ALWAYS_POSSIBLE)]
         keys = np.sort(np.r_[linked, (articles[:, None] * size + always).ravel()])
         keys = keys[np.diff(keys, prepend=-1) > 0]
@@ -66,7 +68,7 @@ class Readings:
         return np.maximum(within - own, 0)
 
     def in_addresses(self) -> tuple[Flags, Flags]:
-        """Which readings come straight after an ancestor, and which straight before a descendant."""
+        """Which readings come straight after an ancestor, and which just before a descendant."""
         size = len(self.gazetteer)
         keys = self.owners * size + self.places
         close = np.abs(self.mentions.gaps[self.owners]) <= 1

@@ -38,16 +38,22 @@ class Usage:
         places = load_places()
         known = [name for name in counts if name in lexicon.number]
         table = np.zeros((len(lexicon.names), 2))
-        table[[lexicon.number[name] for name in known]] = np.reshape([counts[n] for n in known], (-1, 2))
+        table[[lexicon.number[name] for name in known]] = np.reshape(
+            [counts[n] for n in known], (-1, 2)
+        )
         table[lexicon.is_alias] = 0
         self.articles: Floats = table[:, 0]
         self.trust: Floats = (table[:, 1] + 1) / (table[:, 0] + 1.5)
 
         names = owners(lexicon.reading_counts)
         sure = np.where(lexicon.reading_counts == 1, table[:, 1], 0)[names]
-        within = np.bincount(places.lineage[lexicon.places].ravel() + 1, np.repeat(sure, 3), len(places) + 1)
+        within = np.bincount(
+            places.lineage[lexicon.places].ravel() + 1, np.repeat(sure, 3), len(places) + 1
+        )
         self.popularity: Floats = np.log1p(within[1:])
 
-        bare_county = np.isin(lexicon.kinds, (SHORT, FORMER)) & (places.level[lexicon.places] == Level.COUNTY)
+        bare_county = np.isin(lexicon.kinds, (SHORT, FORMER)) & (
+            places.level[lexicon.places] == Level.COUNTY
+        )
         only_that = np.bincount(names, ~bare_county, len(lexicon.names)) == 0
         self.is_ordinary_word: Flags = only_that & (self.trust < _ORDINARY_TRUST)

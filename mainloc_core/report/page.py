@@ -9,7 +9,9 @@ HERE = Path(__file__).parent
 
 
 def render_page(summary: dict[str, Any]) -> str:
-    page, style, script = ((HERE / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js"))
+    page, style, script = (
+        (HERE / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
+    )
     # With no "<" in it, no headline can end the element that holds the figures.
     figures = json.dumps(summary, ensure_ascii=False).replace("<", "\\u003c")
     return Template(page).substitute(style=style, script=script, figures=figures)

@@ -26,7 +26,11 @@ class _Lowest:
 
     def offer(self, keys: Floats, batch: pa.RecordBatch) -> None:
         lowest = np.argpartition(keys, min(_HEADLINES, len(keys) - 1))[:_HEADLINES]
-        offered = zip(keys[lowest].tolist(), batch.take(lowest).drop_columns("published").to_pylist(), strict=True)
+        offered = zip(
+            keys[lowest].tolist(),
+            batch.take(lowest).drop_columns("published").to_pylist(),
+            strict=True,
+        )
         self.kept = sorted([*self.kept, *offered], key=lambda pair: pair[0])[:_HEADLINES]
 
     def headlines(self) -> list[dict[str, Any]]:
@@ -55,7 +59,9 @@ class _Partition:
         for row in by_place.aggregate([([], "count_all")]).to_pylist():
             self.places[_below(row)] += row["count_all"]
         days = pc.local_timestamp(batch["published"].drop_null()).cast(pa.date32())
-        self.days.update({str(row["values"]): row["counts"] for row in days.value_counts().to_pylist()})
+        self.days.update(
+            {str(row["values"]): row["counts"] for row in days.value_counts().to_pylist()}
+        )
         confidence = batch["confidence"].to_numpy()
         self.confidence += np.histogram(confidence, CONFIDENCE_BINS, (0, 1))[0]
         self.sample.offer(random.random(len(batch)), batch)
@@ -81,8 +87,12 @@ def summarise(folder: str) -> dict[str, Any]:
     return {
         "name": folder.rstrip("/").rpartition("/")[2],
         "partitions": {name: partition.figures() for name, partition in partitions.items()},
-        "provinces": {place.short: place.name for place in load_places().all if place.level == Level.PROVINCE},
-        "rejects": Counter(reason.partition(":")[0] for some in reasons for reason in some).most_common(),
+        "provinces": {
+            place.short: place.name for place in load_places().all if place.level == Level.PROVINCE
+        },
+        "rejects": Counter(
+            reason.partition(":")[0] for some in reasons for reason in some
+        ).most_common(),
     }
 
 

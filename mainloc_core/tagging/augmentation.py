@@ -23,7 +23,7 @@ def swapped_copies(corpus: Sequence[Sentence], schedule: Schedule) -> list[Sente
 
 
 def _from_corpus(corpus: Sequence[Sentence], draw: random.Random) -> Swap:
-    """Each distinct name is as likely as any other. One-character forms fit only their own places."""
+    """Each distinct name is equally likely. One-character forms stand only for each other."""
     distinct = defaultdict(set)
     for sentence in corpus:
         for start, end, kind in sentence.entities:

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from pipelines.runners.cluster import ClusterRunner
 
 
-def make_runner(job: Job, name: str, workers: int, beam_flags: list[str]) -> "LocalRunner | ClusterRunner":
+def make_runner(
+    job: Job, name: str, workers: int, beam_flags: list[str]
+) -> "LocalRunner | ClusterRunner":
     if name.lower().removesuffix("runner") == "direct":
         return LocalRunner(job, workers, beam_flags)
     from pipelines.runners.cluster import ClusterRunner
@@ -35,5 +37,10 @@ def check_beam_flags(flags: list[str], ours: Parser) -> None:
     for group in PipelineOptions.__subclasses__():
         group._add_argparse_args(parser)
     if unknown := parser.parse_known_args(flags)[1]:
-        near = difflib.get_close_matches(unknown[0].partition("=")[0], ours._option_string_actions, 1)
-        raise UsageError(f"there is no flag {unknown[0]}" + (f"; did you mean {near[0]}?" if near else " (see --help)"))
+        near = difflib.get_close_matches(
+            unknown[0].partition("=")[0], ours._option_string_actions, 1
+        )
+        raise UsageError(
+            f"there is no flag {unknown[0]}"
+            + (f"; did you mean {near[0]}?" if near else " (see --help)")
+        )

@@ -1,4 +1,4 @@
-"""Every runner but the direct one: a Beam job for each stage, over storage that all machines share."""
+"""Every runner but the direct one: a Beam job for each stage, over shared storage."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -66,7 +66,9 @@ class ClusterRunner:
                 if self._is_dask:
                     result.client.close()
         except Exception as error:
-            raise WorkerError(f"{self._name} failed, and finished shards are kept: {error}") from error
+            raise WorkerError(
+                f"{self._name} failed, and finished shards are kept: {error}"
+            ) from error
         done = {f"{STAGING}/{name}" for name in OutputFolder(self._job.output).names_in(STAGING)}
         if missing := sum(receipt_name(task.name) not in done for task in tasks):
             raise WorkerError(
@@ -85,7 +87,9 @@ def dask_runner() -> Any:
 
 
 def _dask_flags(flags: list[str]) -> list[str]:
-    if not any(flag.startswith(("--dask_client_address", "--dask_scheduler_file")) for flag in flags):
+    if not any(
+        flag.startswith(("--dask_client_address", "--dask_scheduler_file")) for flag in flags
+    ):
         raise UsageError("DaskRunner needs --dask_client_address, such as tcp://127.0.0.1:8786")
     has_partitions = any(flag.startswith("--dask_npartitions") for flag in flags)
     return flags if has_partitions else ["--dask_partition_size=1", *flags]

@@ -28,7 +28,9 @@ _sources: dict[int, Iterator[Task]] = {}  # a DoFn is copied, so it finds its so
 def embedded_pipeline(flags: list[str]) -> beam.Pipeline:
     options = PipelineOptions([*flags, "--direct_running_mode=in_memory", "--direct_num_workers=1"])
     encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
-    provision = ExtendedProvisionInfo(beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded))
+    provision = ExtendedProvisionInfo(
+        beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded)
+    )
     return beam.Pipeline(FnApiRunner(provision_info=provision), options)
 
 
@@ -38,7 +40,12 @@ def run_embedded(job: Job, first: Task, rest: Iterable[Task], flags: list[str]) 
     _sources[id(tasks)] = tasks
     try:
         with embedded_pipeline(flags) as pipeline:
-            _ = pipeline | beam.Impulse() | "Take" >> beam.FlatMap(_take, id(tasks)) | stage_for(first, job)
+            _ = (
+                pipeline
+                | beam.Impulse()
+                | "Take" >> beam.FlatMap(_take, id(tasks))
+                | stage_for(first, job)
+            )
     except Exception as error:
         # Beam raises a copy of the error, with the step's name added to its message.
         original = error.__context__

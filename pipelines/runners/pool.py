@@ -27,7 +27,9 @@ class _Worker:
         self.number = number
         self.task: Task | None = None
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, number, job, flags), daemon=True)
+        self.process = context.Process(
+            target=_serve, args=(theirs, number, job, flags), daemon=True
+        )
         self.process.start()
         theirs.close()
 
@@ -74,7 +76,7 @@ class WorkerPool:
         deaths[dead.task.name] += 1
         if deaths[dead.task.name] == _ATTEMPTS:
             raise WorkerError(
-                f"{_ATTEMPTS} workers died on the same task, the last with code {dead.process.exitcode}. "
+                f"{_ATTEMPTS} workers died on the same task (code {dead.process.exitcode}). "
                 "If memory ran out, give fewer --workers; finished shards are kept"
             )
         log.info("A worker died with code %s; another takes its task", dead.process.exitcode)

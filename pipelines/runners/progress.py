@@ -19,7 +19,9 @@ _LOOK_SECONDS, _LOG_SECONDS = 0.5, 5.0
 def showing_progress(output: str, shards: Sequence[Shard]) -> Iterator[None]:
     """A bar on a terminal; elsewhere, a line now and then."""
     folder, finished = OutputFolder(output), threading.Event()
-    weights = {receipt_name(shard.name): sum(piece.weight for piece in shard.pieces) for shard in shards}
+    weights = {
+        receipt_name(shard.name): sum(piece.weight for piece in shard.pieces) for shard in shards
+    }
     total = sum(weights.values())
     log.info("Locating about %s of text", tqdm.format_sizeof(total, "B"))
 

@@ -10,8 +10,16 @@ from mainloc_core.model_folder import SHIPPED
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("meta.json", lambda text: text.replace(b'"format_version": 1', b'"format_version": 9'), "format version is 9"),
-        ("meta.json", lambda text: text.replace(b'"filters": 48', b'"filters": 32'), "does not fit"),
+        (
+            "meta.json",
+            lambda text: text.replace(b'"format_version": 1', b'"format_version": 9'),
+            "format version is 9",
+        ),
+        (
+            "meta.json",
+            lambda text: text.replace(b'"filters": 48', b'"filters": 32'),
+            "does not fit",
+        ),
         ("meta.json", lambda text: text.replace(b'"softmax"', b'"other"'), "tagger.head"),
         ("ranker.safetensors", lambda content: content[:1000], "damaged"),
     ],

@@ -31,7 +31,9 @@ def test_plain_text(raw, plain):
     assert plain_text(raw) == plain
 
 
-NOISE = st.lists(st.sampled_from(["<p>", "</b>", "&nbsp;", "&no;", "\r\n", " ", "<", "字", "😀"])).map("".join)
+NOISE = st.lists(
+    st.sampled_from(["<p>", "</b>", "&nbsp;", "&no;", "\r\n", " ", "<", "字", "😀"])
+).map("".join)
 
 
 @given(NOISE, NOISE)

@@ -49,13 +49,23 @@ def test_input_output_and_model_on_s3(store, monkeypatch):
     ModelFolder.read("default").write("s3://news/model")
     store.pipe("news/in/a.jsonl", json_lines(articles(range(4))).encode())
     store.pipe("news/in/day/b.jsonl.gz", gzip.compress(json_lines(articles(range(4, 8))).encode()))
-    done = command("extract", "--input", "s3://news/in", "--output", "s3://news/out", "--model", "s3://news/model")
+    done = command(
+        "extract",
+        "--input",
+        "s3://news/in",
+        "--output",
+        "s3://news/out",
+        "--model",
+        "s3://news/model",
+    )
     assert (done.returncode, ids_at(store)) == (0, list(range(8)))
 
     monkeypatch.setattr(scheduling, "_SMALLEST_SHARD", 400)
     store.pipe("news/in/a.jsonl", json_lines(articles([3, 9, 24])).encode())
     model = ModelChoice.of("s3://news/model")
-    record = extract(["s3://news/in/*.jsonl", "s3://news/in/day"], "s3://news/out", prune=True, model=model)
+    record = extract(
+        ["s3://news/in/*.jsonl", "s3://news/in/day"], "s3://news/out", prune=True, model=model
+    )
     assert record.files == {"rewritten": 1, "unchanged": 1}
     assert ids_at(store) == [3, 4, 5, 6, 7, 9, 24]
     assert sum(each["articles"] for each in summarise("s3://news/out")["partitions"].values()) == 7

@@ -9,13 +9,22 @@ from transforms import LocateArticles, stage_for
 
 
 def test_locate_articles_takes_dicts_and_rows():
-    dicts = [{"id": 1, "body": "洛阳牡丹盛开，洛阳游客很多。", "city": "mine"}, {"id": 2, "body": "", "city": None}]
+    dicts = [
+        {"id": 1, "body": "洛阳牡丹盛开，洛阳游客很多。", "city": "mine"},
+        {"id": 2, "body": "", "city": None},
+    ]
     with embedded_pipeline([]) as pipeline:
         answers = pipeline | "Dicts" >> beam.Create(dicts) | "A" >> LocateArticles()
-        found = answers | beam.Map(lambda row: (row["id"], row["input_city"], row.get("city"), row["error"]))
-        assert_that(found, equal_to([(1, "mine", "洛阳市", None), (2, None, None, "no text")]), "dicts")
+        found = answers | beam.Map(
+            lambda row: (row["id"], row["input_city"], row.get("city"), row["error"])
+        )
+        assert_that(
+            found, equal_to([(1, "mine", "洛阳市", None), (2, None, None, "no text")]), "dicts"
+        )
         rows = pipeline | "Rows" >> beam.Create([beam.Row(story="义乌订单回暖")])
-        counties = rows | "B" >> LocateArticles(body_column="story") | beam.Map(lambda row: row["county"])
+        counties = (
+            rows | "B" >> LocateArticles(body_column="story") | beam.Map(lambda row: row["county"])
+        )
         assert_that(counties, equal_to(["义乌市"]), "rows")
 
 
@@ -24,7 +33,9 @@ def test_the_graph_survives_the_portable_runner_api(tmp_path):
         def locate(self, tasks):
             built = embedded_pipeline([])
             _ = built | beam.Create(tasks) | stage_for(tasks[0], self.job)
-            beam.Pipeline.from_runner_api(built.to_runner_api(), built.runner, built.options).run().wait_until_finish()
+            beam.Pipeline.from_runner_api(
+                built.to_runner_api(), built.runner, built.options
+            ).run().wait_until_finish()
 
         def perform(self, tasks):
             if tasks:

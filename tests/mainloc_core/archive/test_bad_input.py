@@ -34,7 +34,17 @@ def test_a_bad_record_costs_only_itself(tmp_path, reason):
 
 
 def test_ragged_rows_and_stray_quotes_cost_only_their_rows(tmp_path):
-    rows = ["id,title,body", "1,甲,乙", "2,甲", "3,甲,乙,丙", '4,"甲,乙', "5,甲,乙", '6,甲,"乙\n丙"', ",,", "7,甲,乙"]
+    rows = [
+        "id,title,body",
+        "1,甲,乙",
+        "2,甲",
+        "3,甲,乙,丙",
+        '4,"甲,乙',
+        "5,甲,乙",
+        '6,甲,"乙\n丙"',
+        ",,",
+        "7,甲,乙",
+    ]
     (tmp_path / "a.csv").write_text("\n".join(rows), encoding="utf-8")
     assert extract(tmp_path / "a.csv", tmp_path / "out").rejects == {"ragged row": 2}
     assert list(rows_in(tmp_path / "out")["source_row"]) == [2, 5, 6, 7, 10]
@@ -59,16 +69,25 @@ BAD_FILES = {
     "cut.jsonl.gz": (gzip.compress(MANY)[:-500], "truncated"),
     "cut.json": (json.dumps(articles(range(100, 2000))).encode()[:-30], "record 1900 is truncated"),
     "cut.csv": ('id,body\n101,甲\n102,"乙'.encode(), "quotes that row 3 opens"),
-    "cut.dat": ("<doc><id>101</id><body>甲</body></doc><doc><id>".encode(), "record 2 has no </doc>"),
+    "cut.dat": (
+        "<doc><id>101</id><body>甲</body></doc><doc><id>".encode(),
+        "record 2 has no </doc>",
+    ),
     "cut.parquet": (b"PAR1 and no more", "not a whole Parquet"),
     "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole xlsx"),
     "bomb.jsonl.gz": (gzip.compress(b"\n" * 5_000_000), "expands"),
-    "damaged.csv": (b"body\n\x81\x40" + ("一艘郵輪今天上午停靠高雄港。\n" * 20).encode("big5"), "--encoding"),
+    "damaged.csv": (
+        b"body\n\x81\x40" + ("一艘郵輪今天上午停靠高雄港。\n" * 20).encode("big5"),
+        "--encoding",
+    ),
     "feed.xml": (b"<?xml version='1.0'?><rss></rss>", "JSON Lines, a JSON array"),
     "paper.pdf": (b"%PDF-1.7", "JSON Lines, a JSON array"),
     "either.txt": ("体育\t甲乙丙\n财经\t丁戊己\n".encode(), "--format tsv"),
     "two.csv": ("content,text\n甲,乙\n".encode(), "either content or text.*--body-column"),
-    "empty.csv": (("title,body,summary\n" + "甲,,乙\n" * 20).encode(), "body is nearly always empty.*summary"),
+    "empty.csv": (
+        ("title,body,summary\n" + "甲,,乙\n" * 20).encode(),
+        "body is nearly always empty.*summary",
+    ),
     "odd.csv": (("title,detail\n甲," + "乙" * 99).encode(), "--body-column.*detail"),
 }
 
@@ -86,6 +105,9 @@ def test_a_bad_file_gives_no_rows_and_is_tried_again(tmp_path, monkeypatch, name
 
 
 def test_an_unreadable_date_is_counted_and_costs_nothing(tmp_path):
-    record = extract(save(tmp_path / "a.jsonl", [{"body": "甲", "date": "昨天"}, {"body": "乙", "date": ""}]), tmp_path / "out")
+    record = extract(
+        save(tmp_path / "a.jsonl", [{"body": "甲", "date": "昨天"}, {"body": "乙", "date": ""}]),
+        tmp_path / "out",
+    )
     assert (record.rows_written, record.unreadable_dates) == (2, 1)
     assert rows_in(tmp_path / "out")["published"].isna().all()

@@ -16,7 +16,11 @@ from mainloc_core.archive.shards import Piece, cut_file, piece_records
 from tests.support import json_lines
 
 OPTIONS = ReadOptions(encoding="utf-8")
-BODIES = st.lists(st.text('厦门😀a,;"\\\n\t\u2028{]', max_size=30).map(lambda text: f"甲{text}乙"), min_size=1, max_size=20)
+BODIES = st.lists(
+    st.text('厦门😀a,;"\\\n\t\u2028{]', max_size=30).map(lambda text: f"甲{text}乙"),
+    min_size=1,
+    max_size=20,
+)
 
 
 def as_csv(records):
@@ -44,14 +48,19 @@ def read(pieces):
 
 @given(BODIES, st.sampled_from(list(WRITERS)), st.integers(1, 200), st.integers(1, 100))
 def test_no_record_is_lost_or_doubled_at_any_boundary(tmp_path, bodies, name, size, chunk):
-    (tmp_path / name).write_bytes(WRITERS[name]([{"id": str(n), "body": body} for n, body in enumerate(bodies)]))
+    (tmp_path / name).write_bytes(
+        WRITERS[name]([{"id": str(n), "body": body} for n, body in enumerate(bodies)])
+    )
     file = look_at(str(tmp_path / name))
 
     def keep(number, copy):
         (tmp_path / str(number)).write_bytes(copy)
         return str(tmp_path / str(number))
 
-    with mock.patch("mainloc_core.archive.content.CHUNK", chunk), mock.patch("mainloc_core.archive.json_records.CHUNK", chunk):
+    with (
+        mock.patch("mainloc_core.archive.content.CHUNK", chunk),
+        mock.patch("mainloc_core.archive.json_records.CHUNK", chunk),
+    ):
         cut, whole = read(cut_file(file, OPTIONS, size, 0, keep)[1]), read([Piece(file)])
     assert whole.texts.given[1::2] == bodies
     assert cut == whole

@@ -33,7 +33,9 @@ def disk_full_at(step):
 
     with ExitStack() as stack:
         for name in ("creating", "move", "remove", "clear_staging", "sync"):
-            stack.enter_context(mock.patch.object(OutputFolder, name, failing(getattr(OutputFolder, name))))
+            stack.enter_context(
+                mock.patch.object(OutputFolder, name, failing(getattr(OutputFolder, name)))
+            )
         yield
 
 
@@ -99,7 +101,10 @@ class Nights(RuleBasedStateMachine):
 
     @rule(name=NAMES, dropped=st.integers(0, 3), added=st.integers(0, 3))
     def write(self, name, dropped, added):
-        self.files[name] = [*self.files.get(name, [])[dropped:], *itertools.islice(self.numbers, added)]
+        self.files[name] = [
+            *self.files.get(name, [])[dropped:],
+            *itertools.islice(self.numbers, added),
+        ]
         save(self.inputs / name, articles(self.files[name]))
 
     @precondition(lambda self: self.files)
@@ -119,7 +124,10 @@ class Nights(RuleBasedStateMachine):
     @rule(prune=st.booleans())
     def run(self, prune):
         extract(self.inputs, self.out, prune)
-        present, ids = {number for numbers in self.files.values() for number in numbers}, ids_in(self.out)
+        present, ids = (
+            {number for numbers in self.files.values() for number in numbers},
+            ids_in(self.out),
+        )
         self.seen = present if prune else self.seen | present
         assert set(ids) >= self.seen
         assert len(ids) == len(set(ids))

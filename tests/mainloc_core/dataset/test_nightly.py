@@ -29,7 +29,11 @@ def test_an_unchanged_file_is_not_read_again_by_any_path(today, out, monkeypatch
     (today.parent / "link.jsonl").symlink_to(today)
     today.touch()
     record = extract(["today.jsonl", today, "*.jsonl", "t*", "."], out)
-    assert (record.files, record.records_read, ids_in(out)) == ({"unchanged": 1}, 0, [0, 1, 2, 3, 4])
+    assert (record.files, record.records_read, ids_in(out)) == (
+        {"unchanged": 1},
+        0,
+        [0, 1, 2, 3, 4],
+    )
 
 
 def test_only_the_new_end_of_a_grown_file_is_read(today, out):
@@ -78,7 +82,9 @@ def test_a_grown_file_read_in_another_way_is_not_doubled(today, out):
 
 
 def test_a_file_that_grew_and_was_rotated_and_compressed_counts_once(today, out):
-    today.with_name("old.jsonl.gz").write_bytes(gzip.compress(save(today, articles([5]), "a").read_bytes()))
+    today.with_name("old.jsonl.gz").write_bytes(
+        gzip.compress(save(today, articles([5]), "a").read_bytes())
+    )
     extract(save(today, articles([6])).parent, out)
     assert ids_in(out) == list(range(7))
 
@@ -120,7 +126,9 @@ def test_new_columns_reach_every_part(tmp_path, today, out):
 
 def test_nightly_runs_leave_one_part_in_each_province(tmp_path, out):
     for night in range(12):
-        extract(save(tmp_path / f"{night}.jsonl", articles(range(10 * night, 10 * night + 10))), out)
+        extract(
+            save(tmp_path / f"{night}.jsonl", articles(range(10 * night, 10 * night + 10))), out
+        )
     assert ids_in(out) == list(range(120))
     assert {len(list(folder.iterdir())) for folder in out.glob("province=*")} == {1}
 

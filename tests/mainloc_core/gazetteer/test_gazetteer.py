@@ -16,7 +16,12 @@ def test_divisions_form_a_tree_with_unique_codes():
     assert table["code"].dropna().is_unique
     assert table["parent_code"].dropna().isin(table["code"]).all()
     row = table.set_index("path").loc["浙江省/金华市/义乌市"]
-    assert list(row[["province_code", "city_code", "county_code", "pinyin"]]) == ["330000", "330700", "330782", "Yiwu"]
+    assert list(row[["province_code", "city_code", "county_code", "pinyin"]]) == [
+        "330000",
+        "330700",
+        "330782",
+        "Yiwu",
+    ]
     assert (round(row["latitude"]), round(row["longitude"])) == (29, 120)
 
 
@@ -41,16 +46,31 @@ def test_completion_gives_every_reading(address, paths):
 
 @pytest.mark.parametrize(
     ("name", "path"),
-    [("厦门思明区", "福建省/厦门市/思明区"), ("义乌", "浙江省/金华市/义乌市"), ("朝阳区", "吉林省/长春市/朝阳区"), ("教育部", "无地域")],
+    [
+        ("厦门思明区", "福建省/厦门市/思明区"),
+        ("义乌", "浙江省/金华市/义乌市"),
+        ("朝阳区", "吉林省/长春市/朝阳区"),
+        ("教育部", "无地域"),
+    ],
 )
 def test_the_published_completion_supplies_parents_and_takes_the_last_tie(name, path):
     assert load_places()[complete_as_published(name)].path == path
 
 
-@given(st.sets(st.text("甲乙丙", min_size=1, max_size=4), max_size=6), st.lists(st.text("甲乙丙丁", max_size=12), min_size=1))
+@given(
+    st.sets(st.text("甲乙丙", min_size=1, max_size=4), max_size=6),
+    st.lists(st.text("甲乙丙丁", max_size=12), min_size=1),
+)
 def test_the_lexicon_finds_each_name_that_is_not_inside_another(names, texts):
     lexicon, text = Lexicon({name: {} for name in sorted(names)}, {}), JoinedText.of(texts)
-    spans = {(s, s + len(n)) for n in names for s in range(len(text.original)) if text.original.startswith(n, s)}
-    outermost = [a for a in spans if not any(b != a and b[0] <= a[0] and a[1] <= b[1] for b in spans)]
+    spans = {
+        (s, s + len(n))
+        for n in names
+        for s in range(len(text.original))
+        if text.original.startswith(n, s)
+    }
+    outermost = [
+        a for a in spans if not any(b != a and b[0] <= a[0] and a[1] <= b[1] for b in spans)
+    ]
     hits = lexicon.find(text)
     assert list(zip(hits.starts, hits.ends, strict=True)) == sorted(outermost)

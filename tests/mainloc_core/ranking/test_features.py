@@ -16,7 +16,9 @@ def test_position_weights_are_the_principal_eigenvector():
 
 def test_features_count_mentions_lengths_and_zones():
     filler = "今天的天气很好。" * 20
-    candidates = locate({"title": "上海降温", "body": f"{filler}天津也冷，上海市更冷。{filler}"}, candidates=9)["candidates"][0]
+    candidates = locate(
+        {"title": "上海降温", "body": f"{filler}天津也冷，上海市更冷。{filler}"}, candidates=9
+    )["candidates"][0]
     features = {c["place"]: (c["frequency"], c["length"], c["position"]) for c in candidates}
     assert features["上海市"] == pytest.approx((2 / 3, 3 / 4, 5 / 6), abs=1e-4)
     assert features["天津市"] == pytest.approx((1 / 2, 2 / 3, 1 / 6), abs=1e-4)

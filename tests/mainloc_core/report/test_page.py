@@ -14,7 +14,9 @@ HOSTILE = '</script><img src=x onerror="document.title=1"> $style 拉萨下雪'
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
     if not program:
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
@@ -23,10 +25,15 @@ def browser():
 
 def open_report(browser, tmp_path, records, width):
     extract(save(tmp_path / "a.jsonl", records), tmp_path / "out")
-    (tmp_path / "report.html").write_text(render_page(summarise(str(tmp_path / "out"))), encoding="utf-8")
+    (tmp_path / "report.html").write_text(
+        render_page(summarise(str(tmp_path / "out"))), encoding="utf-8"
+    )
     page, trouble = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
     page.on("pageerror", trouble.append)
-    page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request.url))
+    page.on(
+        "request",
+        lambda request: request.url.endswith("report.html") or trouble.append(request.url),
+    )
     page.goto((tmp_path / "report.html").as_uri())
     return page, trouble
 

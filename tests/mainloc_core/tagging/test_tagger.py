@@ -23,8 +23,12 @@ TEXTS = [article["body"] for article in ARTICLES[:6]] + ["", "甲", "很长" * 1
 
 def random_tagger(encoder, head):
     torch.manual_seed(0)
-    config = TaggerConfig(encoder, head, character_size=8, segment_size=4, lstm_size=8, filters=8, longest_piece=100)
-    network = TaggerNetwork(config, torch.from_numpy(np.unique(fold_codes("".join(TEXTS))).astype(np.int32)))
+    config = TaggerConfig(
+        encoder, head, character_size=8, segment_size=4, lstm_size=8, filters=8, longest_piece=100
+    )
+    network = TaggerNetwork(
+        config, torch.from_numpy(np.unique(fold_codes("".join(TEXTS))).astype(np.int32))
+    )
     torch.nn.init.normal_(network.output[-1].weight, std=10)
     network.output[-1].bias.data[4] = 8  # so that there are entities to compare
     return Tagger(network)
@@ -42,7 +46,9 @@ def entities_by_text(tagger, texts):
 
 @pytest.mark.parametrize("head", ["crf", "softmax"])
 @pytest.mark.parametrize("encoder", typing.get_args(EncoderName))
-def test_every_network_tags_alike_alone_and_in_a_batch_and_serves_in_a_folder(tmp_path, encoder, head):
+def test_every_network_tags_alike_alone_and_in_a_batch_and_serves_in_a_folder(
+    tmp_path, encoder, head
+):
     tagger = random_tagger(encoder, head)
     together = entities_by_text(tagger, TEXTS)
     assert any(together)
@@ -69,7 +75,9 @@ def test_decoding_agrees_with_pytorch_crf_and_with_enumeration():
 def test_sentences_cover_each_character_once(texts, longest):
     text = JoinedText.of(texts)
     pieces = sentences(text, longest)
-    assert "".join(text.original[start:end] for start, end in zip(*pieces, strict=True)) == "".join(texts)
+    assert "".join(text.original[start:end] for start, end in zip(*pieces, strict=True)) == "".join(
+        texts
+    )
     assert (pieces.lengths <= longest).all()
 
 

@@ -10,12 +10,18 @@ from mainloc_core.tagging.scoring import score_tagger
 from mainloc_core.tagging.training import TaggerTraining
 from mainloc_core.text import JoinedText
 
-CORPUS = [Sentence("我在厦门的教育部门", [(2, 4, "LOC")]), Sentence("教育部在京开会", [(0, 3, "ORG"), (4, 5, "LOC")])] * 8
+CORPUS = [
+    Sentence("我在厦门的教育部门", [(2, 4, "LOC")]),
+    Sentence("教育部在京开会", [(0, 3, "ORG"), (4, 5, "LOC")]),
+] * 8
 NETWORK = TaggerConfig(character_size=16, lstm_size=16, filters=16, dropout=0.1)
 
 
 def recipe(epochs):
-    return Recipe(NETWORK, Schedule(epochs=epochs, patience=99, batch_sentences=4, learning_rate=0.02, averaging=0.5))
+    return Recipe(
+        NETWORK,
+        Schedule(epochs=epochs, patience=99, batch_sentences=4, learning_rate=0.02, averaging=0.5),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -31,17 +37,25 @@ def test_a_resumed_run_ends_as_an_undisturbed_one_does(tmp_path, monkeypatch):
     whole, checkpoint = TaggerTraining(recipe(3), CORPUS).run(), tmp_path / "checkpoint"
     stopped = TaggerTraining(recipe(3), CORPUS)
     train_epoch = stopped._train_epoch
-    monkeypatch.setattr(stopped, "_train_epoch", lambda epoch: train_epoch(epoch) if epoch < 2 else 1 / 0)
+    monkeypatch.setattr(
+        stopped, "_train_epoch", lambda epoch: train_epoch(epoch) if epoch < 2 else 1 / 0
+    )
     with pytest.raises(ZeroDivisionError):
         stopped.run(checkpoint=checkpoint)
     resumed = TaggerTraining(recipe(3), CORPUS).run(checkpoint=checkpoint)
-    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(
+        resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0
+    )
     with pytest.raises(UsageError, match="another recipe"):
         TaggerTraining(recipe(4), CORPUS).run(checkpoint=checkpoint)
 
 
 def test_scores_agree_with_seqeval(trained):
-    corpus = [*CORPUS[:2], Sentence("厦门教育部在京", [(0, 5, "ORG"), (6, 7, "LOC")]), Sentence("我在厦门", [])]
+    corpus = [
+        *CORPUS[:2],
+        Sentence("厦门教育部在京", [(0, 5, "ORG"), (6, 7, "LOC")]),
+        Sentence("我在厦门", []),
+    ]
 
     def tags(text, entities):
         marks = ["O"] * len(text)
@@ -50,16 +64,26 @@ def test_scores_agree_with_seqeval(trained):
         return marks
 
     def found(text):
-        return [(s, e, NETWORK.types[kind]) for s, e, kind in zip(*trained.entities(JoinedText.of([text])), strict=True)]
+        return [
+            (s, e, NETWORK.types[kind])
+            for s, e, kind in zip(*trained.entities(JoinedText.of([text])), strict=True)
+        ]
 
     theirs = classification_report(
-        [tags(s.text, s.entities) for s in corpus], [tags(s.text, found(s.text)) for s in corpus], output_dict=True
+        [tags(s.text, s.entities) for s in corpus],
+        [tags(s.text, found(s.text)) for s in corpus],
+        output_dict=True,
     )
     ours = score_tagger(trained, corpus)
     assert 0 < ours["f1"] < 100
-    for scores, name in [(ours, "micro avg"), *((scores, kind) for kind, scores in ours["by_type"].items())]:
+    for scores, name in [
+        (ours, "micro avg"),
+        *((scores, kind) for kind, scores in ours["by_type"].items()),
+    ]:
         expected = [100 * theirs[name][measure] for measure in ("precision", "recall", "f1-score")]
-        assert [scores["precision"], scores["recall"], scores["f1"]] == pytest.approx(expected, abs=0.01)
+        assert [scores["precision"], scores["recall"], scores["f1"]] == pytest.approx(
+            expected, abs=0.01
+        )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +96,9 @@ def test_scores_agree_with_seqeval(trained):
 )
 def test_each_corpus_format_gives_the_same_sentence(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    assert read_sentences(str(tmp_path / name)) == [Sentence("厦门和京", [(0, 2, "LOC"), (3, 4, "LOC")])]
+    assert read_sentences(str(tmp_path / name)) == [
+        Sentence("厦门和京", [(0, 2, "LOC"), (3, 4, "LOC")])
+    ]
 
 
 def test_a_bad_tag_is_named_with_its_line(tmp_path):
