@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -134,8 +133,9 @@ def test_a_bad_alias_is_named_with_its_row(tmp_path, rows, message):
 
 
 def test_the_core_leaves_beam_unloaded():
-    code = "import mainloc_core, sys, json; mainloc_core.locate('甲'); print(json.dumps(list(sys.modules)))"
-    assert "apache_beam" not in json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    code = "import mainloc_core, sys; mainloc_core.locate('甲'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"torch", "apache_beam"} & set(modules) == {"torch"}
 
 
 @pytest.mark.cuda

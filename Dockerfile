@@ -1,0 +1,13 @@
+# A Beam worker with mainloc and its models, for Flink, Spark and Dataflow.
+#   docker build -t mainloc-worker .
+# Python's minor version and Beam's version must be those of the machine that starts the job.
+ARG PYTHON_VERSION=3.11
+ARG BEAM_VERSION=2.79.0
+FROM apache/beam_python${PYTHON_VERSION}_sdk:${BEAM_VERSION}
+ARG BEAM_VERSION
+
+# torch brings its own CUDA libraries. Dataflow mounts the driver here.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+COPY . /tmp/mainloc
+RUN pip install --no-cache-dir "apache-beam==${BEAM_VERSION}" "/tmp/mainloc[s3,gcs]" \
+    && rm -r /tmp/mainloc
