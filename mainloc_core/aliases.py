@@ -6,34 +6,31 @@ from mainloc_core.archive.content import open_content, text_of
 from mainloc_core.archive.discovery import look_at
 from mainloc_core.archive.formats import detect_layout
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.tables import delimited_rows
+from mainloc_core.archive.tables import ROWS_ABOVE_HEADER, delimited_rows
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.gazetteer.completion import readings_of_address
 from mainloc_core.gazetteer.lexicon import Aliases
 from mainloc_core.gazetteer.places import NOWHERE, load_places
 from mainloc_core.storage import canonical
-from mainloc_core.text import fold
+from mainloc_core.text import fold, printable
 
 _IGNORE = ("ignore", "忽略", "-")
-_HEADERS = ("name", "alias", "名称", "别名")
+_NAME_HEADERS = ("name", "alias", "名称", "别名")
 _TABLE = ReadOptions(format="csv", title_column="name", body_column="place")
 
 
 def read_aliases(path: str | None) -> Aliases:
     """Folded names with their places' numbers, or None for a name to ignore."""
     aliases: dict[str, int | None] = {}
-    for row, cells in _rows(path) if path else ():
-        name = fold(cells[0])
-        if name.startswith("#") or (not aliases and name in _HEADERS):
-            continue
+    for row, written, target in _rows(path) if path else ():
         try:
-            if len(cells) < 2 or not name or not cells[1]:
+            if not written or not target:
                 raise ValueError("expected a name, a comma or tab, and a place or the word ignore")
-            if not "".join(cells).isprintable():
-                raise ValueError("it holds characters that are not text; save the file as UTF-8")
-            place = None if fold(cells[1]) in _IGNORE else place_named(cells[1])
-            if aliases.setdefault(name, place) != place:
-                raise ValueError(f"{cells[0]} already has another place")
+            if printable(written + target) != written + target:
+                raise ValueError("it holds bytes that are not text; save the file as UTF-8")
+            place = None if fold(target) in _IGNORE else place_named(target)
+            if aliases.setdefault(fold(written), place) != place:
+                raise ValueError(f"{written} already has another place")
         except ValueError as error:
             raise UsageError(f"{path}: row {row}: {error}") from error
     return aliases
@@ -63,7 +60,8 @@ def place_named(text: str) -> int:
     )
 
 
-def _rows(path: str) -> list[tuple[int, list[str]]]:
+def _rows(path: str) -> list[tuple[int, str, str]]:
+    """The row, name and place of each line below the header, if there is one."""
     try:
         file = look_at(canonical(path))
         with open_content(file) as stream:
@@ -72,4 +70,13 @@ def _rows(path: str) -> list[tuple[int, list[str]]]:
             stripped = [(row, [cell.strip() for cell in cells]) for row, cells in rows]
     except (OSError, UnreadableFileError) as error:
         raise UsageError(f"the alias file {path} cannot be read: {error}") from error
-    return [(row, cells) for row, cells in stripped if any(cells)]
+    filled = [
+        (row, [*cells, "", ""])
+        for row, cells in stripped
+        if any(cells) and not cells[0].startswith("#")
+    ]
+    for number, (_, cells) in enumerate(filled[:ROWS_ABOVE_HEADER]):
+        for name, place in ((0, 1), (1, 0)):
+            if fold(cells[name]) in _NAME_HEADERS:
+                return [(row, cells[name], cells[place]) for row, cells in filled[number + 1 :]]
+    return [(row, cells[0], cells[1]) for row, cells in filled]

@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -52,6 +53,8 @@ def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) ->
     """Run a command and give its exit code."""
     set_up_process()
     _set_up_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron it may be unable to spell Chinese
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return main(sys.argv[1:] if arguments is None else arguments)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -21,7 +21,9 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
         for page in sorted(PAGES)
-        for number, code in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
+        for number, code in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+        )
     ]
 
 
@@ -41,7 +43,9 @@ def test_python_examples(code, monkeypatch):
     exec(code, {"__name__": "example"})
 
 
-@pytest.mark.parametrize("code", [block for block in blocks("sh") if re.search("^mainloc ", block.values[0], re.M)])
+@pytest.mark.parametrize(
+    "code", [block for block in blocks("sh") if re.search("^mainloc ", block.values[0], re.M)]
+)
 def test_command_examples(code):
     for line in re.findall("^mainloc .*", code.replace("\\\n", ""), re.M):
         _, name, *arguments = shlex.split(line, comments=True)
@@ -53,6 +57,10 @@ def test_command_examples(code):
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))]
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    ]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []

@@ -118,7 +118,10 @@ def _table_or_article(text: str, lines: list[str], options: ReadOptions) -> str:
         return "jsonl"
     for delimiter in [mark for mark in tables.DELIMITERS if mark in text]:
         table = "tsv" if delimiter == "\t" else "csv"
-        scores = [header_score(line.split(delimiter), options) for line in lines]
+        scores = [
+            delimiter in line and "。" not in line and header_score(line.split(delimiter), options)
+            for line in lines
+        ]
         if scores[0] > 1:
             return table
         counts = [line.strip().count(delimiter) for line in lines[:-1] or lines]

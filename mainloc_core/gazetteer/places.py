@@ -86,6 +86,11 @@ class Places:
         self.depth: Ints = (self.lineage >= 0).sum(axis=1) - 1
         self.top: Ints = self.lineage[np.arange(len(places)), self.depth]
 
+        # Namesakes, such as the four 鼓楼区, share a number here.
+        self.namesake_group: Ints = np.unique(
+            [p.short or p.name for p in places], return_inverse=True
+        )[1]
+
     def __len__(self) -> int:
         return len(self.all)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mainloc_core.arrays import Floats, Ints, rank_within
+from mainloc_core.gazetteer.places import load_places
 from mainloc_core.ranking.candidates import Candidates
 
 _SUREST = 1 - 1e-5
@@ -32,6 +33,13 @@ def softmax_by_article(scores: Floats, articles: Ints) -> Floats:
     return odds / np.bincount(articles, odds)[articles]
 
 
+def _namesakes_share(candidates: Candidates, probabilities: Floats, winners: Ints) -> Floats:
+    """For each article, the probability on other places that have its winning place's name."""
+    groups, rivals = load_places().namesake_group, winners[candidates.articles]
+    is_namesake = (groups[candidates.places] == groups[rivals]) & (candidates.places != rivals)
+    return np.bincount(candidates.articles, probabilities * is_namesake)
+
+
 @dataclass(frozen=True)
 class Ranked:
     """`order` lists candidates by article, best first, one for each place. `ranks` count from 0."""
@@ -53,7 +61,9 @@ class Ranked:
         articles = candidates.articles[order]
         ranks = rank_within(articles)
         best = np.minimum(raw[order[ranks == 0]], _SUREST)
-        confidence = calibration(best)
+        # Calibration lifts a close call, because both answers are often right. Namesakes never are.
+        open_to_it = 1 - _namesakes_share(candidates, raw, candidates.places[order[ranks == 0]])
+        confidence = calibration(best / open_to_it) * open_to_it
         # The others share what calibration leaves, in their own proportions.
         rest = raw[order] * ((1 - confidence) / (1 - best))[articles]
         probabilities = np.where(

@@ -9,8 +9,8 @@ const TILES = `
   .    青海 陕西 河南   山东 江苏 .    .
   西藏 四川 重庆 湖北   安徽 浙江 上海 .
   .    云南 贵州 湖南   江西 福建 .    .
-  .    .    广西 广东   香港 .    台湾 国外
-  .    .    .    海南   澳门 .    .    无地域`.trim().split(/\s+/);
+  .    .    广西 广东   香港 .    台湾 .
+  国外 无地域 .  海南   澳门 .    .    .`.trim().split(/\s+/);
 const MOST_COLUMNS = 92, DAY = 86400000;
 
 const byId = (id) => document.getElementById(id);
@@ -62,7 +62,7 @@ function placesUnder(path) {
     .filter(([names]) => above.every((name, level) => names[level] === name));
   const opens = new Set(inside.filter(([names]) => names[above.length + 1]).map(([names]) => names[above.length]));
   return [...tally(inside.map(([names, count]) => [names[above.length], count]))]
-    .map(([name, count]) => [name ?? "(no finer place)", count, opens.has(name) ? [...path, name] : null]);
+    .map(([name, count]) => [name ?? (partition === ABROAD ? "(no single country)" : "(no finer place)"), count, opens.has(name) ? [...path, name] : null]);
 }
 
 function volume(partitions) {
@@ -88,7 +88,7 @@ function confidence(partitions) {
   if (!sum(counts)) return [note("None.")];
   return [
     ...columns(counts.map((count, bin) => [`${bin / 10} to ${(bin + 1) / 10}`, count]), ["0", "0.5", "1"]),
-    note(`${Math.round((100 * counts[9]) / sum(counts))}% are at 0.9 or more, and ${whole(sum(counts.slice(0, 5)))} are under 0.5.`),
+    note(`${Math.round((100 * counts[9]) / sum(counts))}% are at 0.9 or more. Under 0.7: ${whole(sum(counts.slice(0, 7)))}.`),
   ];
 }
 
