@@ -22,12 +22,15 @@ from scripts.build_vectors import write_vectors
 TRAINING_DATA = Path(__file__).parent.parent / "training_data"
 CORPORA = {
     "paper": ["china_people_daily"],
-    "default": ["msra", "people_daily_199801", "cluener2020", "weibo", "uner_gsdsimp"],
+    "default": ["msra", "people_daily_199801", "weibo", "uner_gsdsimp"],
 }
 
 
 def extra_articles(data: Path) -> list[Labelled]:
-    """The model-labelled articles of the pool, and the model-written ones."""
+    """The model-labelled articles of the pool, and the model-written ones twice over.
+
+    Those are of traps that real news has too few of to learn from.
+    """
 
     def places(answers: str) -> tuple[int, ...]:
         return tuple(load_places().number[label] for label in answers.split())
@@ -38,7 +41,10 @@ def extra_articles(data: Path) -> list[Labelled]:
     )
     return [
         *(pool[id_]._replace(answers=places(answers)) for id_, answers in labelled),
-        *(Labelled(kind, title, body, places(answers)) for answers, kind, title, body in invented),
+        *(
+            Labelled(kind, title, body, places(answers))
+            for answers, kind, title, body in 2 * list(invented)
+        ),
     ]
 
 

@@ -3,6 +3,7 @@
 Real labels never show this: a labeller always has some way to tell which 鼓楼区 is meant.
 """
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +11,19 @@ from mainloc_core.evaluation.labels import Labelled
 from mainloc_core.gazetteer.lexicon import Lexicon
 from mainloc_core.gazetteer.names import OFFICIAL, known_names
 from mainloc_core.gazetteer.places import Level, load_places
+from mainloc_core.ranking.usage import NameCounts
 from mainloc_core.text import JoinedText
 
 _LONGEST_BODY, _COPIES = 400, 2
 
 
-def unsettled_copies(articles: Sequence[Labelled], draw: random.Random) -> Iterator[Labelled]:
-    """Short stories of one county, told of a homonym, with any of its readings as the answer."""
+def unsettled_copies(
+    articles: Sequence[Labelled], counts: NameCounts, draw: random.Random
+) -> Iterator[Labelled]:
+    """Short stories of one county, told of a homonym, with any of its readings as the answer.
+
+    One in a city that is more in the news is drawn a little more often.
+    """
     places, known = load_places(), known_names()
     lexicon = Lexicon(known, {})
     homonyms = [
@@ -42,4 +49,8 @@ def unsettled_copies(articles: Sequence[Labelled], draw: random.Random) -> Itera
         for name in draw.sample(homonyms, _COPIES):
             title, _, body = name.join(parts).partition("\n")
             readings = [place for place, kind in known[name].items() if kind == OFFICIAL]
-            yield Labelled(article.id, title, body, (draw.choice(readings),))
+            fame = [
+                math.log(2 + counts.get(places[places.parent[p]].short, (0, 0))[0])
+                for p in readings
+            ]
+            yield Labelled(article.id, title, body, tuple(draw.choices(readings, fame)))

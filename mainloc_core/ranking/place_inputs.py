@@ -45,7 +45,6 @@ class PlaceInputs(NamedTuple):
     article_numbers: Tensor
     mention_states: Tensor
     mention_numbers: Tensor
-    mention_articles: Tensor
     mention_readings: Groups
     reading_numbers: Tensor
     reading_mentions: Tensor
@@ -79,7 +78,6 @@ def place_inputs(
         article_numbers=_article_numbers(mentions, scope_words),
         mention_states=states,
         mention_numbers=_mention_numbers(readings, usage),
-        mention_articles=tensor(mentions.articles),
         mention_readings=Groups.of(np.arange(len(readings.places)), reading_counts),
         reading_numbers=_reading_numbers(readings, usage),
         reading_mentions=tensor(readings.owners),

@@ -52,12 +52,12 @@ def train_ranker(model: Model, data: RankerData, epochs: int, seed: int) -> Mode
     torch.manual_seed(seed)
     draw, extra_articles = random.Random(seed), list(data.extra)
     if model.meta.method == "places":
-        extra_articles += unsettled_copies(data.extra, draw)
         if data.unlabelled:
             model = replace(
                 model,
                 name_counts=_name_counts(model, [*data.labelled, *data.extra, *data.unlabelled]),
             )
+        extra_articles += unsettled_copies(data.extra, model.name_counts, draw)
     method = model.method({})
     labelled, extra = (
         prepare_batches(method, some, draw) for some in (data.labelled, extra_articles)

@@ -3,6 +3,8 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from mainloc_core.gazetteer.names import ABBREVIATED, KINDS, SHORT, known_names
 from mainloc_core.tagging.config import Schedule
@@ -10,7 +12,7 @@ from mainloc_core.tagging.corpus import Sentence
 from mainloc_core.text import fold
 
 _PLACE_KINDS = ("official", "short", "former", "nicknames", "towns", "zones", "foreign_places")
-_PEOPLE_NAMED_AFTER_PLACES = 0.15
+_PEOPLE_NAMED_AFTER_PLACES = 0.25
 
 Swap = Callable[[str, str], str]  # from a name and its type to another name
 
@@ -33,17 +35,23 @@ def _from_corpus(corpus: Sequence[Sentence], draw: random.Random) -> Swap:
 
 
 def _from_gazetteer(draw: random.Random) -> Swap:
-    """Today's place names, and people called 赵宁波 and the like."""
+    """Today's place names, and people called 赵宁波, 黄山 and the like."""
     known, kinds = known_names(), {KINDS.index(kind) for kind in _PLACE_KINDS}
     places = [name for name, readings in known.items() if kinds & {*readings.values()}]
     given_names = [name for name in places if len(name) == 2 and SHORT in known[name].values()]
+    by_surname = {first: list(some) for first, some in groupby(sorted(given_names), itemgetter(0))}
 
     def swap(name: str, kind: str) -> str:
         readings = known.get(fold(name), {})
         if kind == "LOC" and readings and ABBREVIATED not in readings.values():
             return draw.choice(places)
         if kind == "PER" and len(name) in (2, 3) and draw.random() < _PEOPLE_NAMED_AFTER_PLACES:
-            return name[0] + draw.choice(given_names)
+            whole_names = by_surname.get(name[0])
+            return (
+                draw.choice(whole_names)
+                if whole_names and len(name) == 2
+                else name[0] + draw.choice(given_names)
+            )
         return name
 
     return swap
