@@ -1,7 +1,6 @@
-"""Make more training sentences by swapping other names into the tagged ones."""
+"""Make more training sentences by swapping today's place names into the tagged ones."""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -18,20 +17,9 @@ Swap = Callable[[str, str], str]  # from a name and its type to another name
 
 
 def swapped_copies(corpus: Sequence[Sentence], schedule: Schedule) -> list[Sentence]:
-    draw = random.Random(schedule.seed)
-    swap = _from_corpus(corpus, draw) if schedule.swap_from == "corpus" else _from_gazetteer(draw)
+    swap = _from_gazetteer(random.Random(schedule.seed))
     copies = ((old, _swapped(old, swap)) for _ in range(schedule.swapped_copies) for old in corpus)
     return [new for old, new in copies if new.text != old.text]
-
-
-def _from_corpus(corpus: Sequence[Sentence], draw: random.Random) -> Swap:
-    """Each distinct name is equally likely. One-character forms stand only for each other."""
-    distinct = defaultdict(set)
-    for sentence in corpus:
-        for start, end, kind in sentence.entities:
-            distinct[kind, end - start == 1].add(sentence.text[start:end])
-    names = {group: sorted(some) for group, some in distinct.items()}
-    return lambda name, kind: draw.choice(names[kind, len(name) == 1])
 
 
 def _from_gazetteer(draw: random.Random) -> Swap:

@@ -54,7 +54,6 @@ class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     decay: bool = False
     averaging: Share = 0.99
     swapped_copies: SizeOrOff = 0
-    swap_from: Literal["corpus", "gazetteer"] = "corpus"
     seed: int = 0
 
 

@@ -108,6 +108,6 @@ def test_a_bad_tag_is_named_with_its_line(tmp_path):
 
 
 def test_swapped_names_keep_their_spans():
-    (copy,) = swapped_copies(CORPUS[:2], Schedule(swapped_copies=1, swap_from="gazetteer"))
+    (copy,) = swapped_copies(CORPUS[:2], Schedule(swapped_copies=1))
     ((start, end, _),) = copy.entities
     assert (copy.text[:start], copy.text[end:]) == ("我在", "的教育部门")
