@@ -37,16 +37,25 @@ def zeroed(**columns: slice) -> Change:
     return change
 
 
+def without_states(*fields: str) -> Change:
+    def change(inputs: PlaceInputs) -> PlaceInputs:
+        states = inputs.mention_states
+        zeros = {name: torch.zeros(1).expand_as(getattr(states, name)) for name in fields}
+        return inputs._replace(mention_states=states._replace(**zeros))
+
+    return change
+
+
 def without_ngrams(inputs: PlaceInputs) -> PlaceInputs:
     return inputs._replace(ngrams=Groups(inputs.ngrams.rows[:0], 0 * inputs.ngrams.offsets))
 
 
-# The slices follow the order of the columns in place_method.py and place_inputs.py.
+# The slices follow the order of the columns in place_inputs.py.
 INPUTS: dict[str, Change] = {
     "nothing": lambda inputs: inputs,
-    "the tagger's states": zeroed(mention_states=slice(96)),
-    "its vectors of the neighbouring characters": zeroed(mention_states=slice(96, None)),
-    "the tagger altogether": zeroed(mention_states=slice(None)),
+    "the tagger's states": without_states("edges"),
+    "its vectors of the neighbouring characters": without_states("vectors"),
+    "the tagger altogether": without_states("edges", "vectors"),
     "character pairs of the title and lead": without_ngrams,
     "scope words": zeroed(article_numbers=slice(3, None)),
     "where each mention stands": zeroed(mention_numbers=slice(16)),

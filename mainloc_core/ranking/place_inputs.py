@@ -1,11 +1,13 @@
 """What the place network sees of a batch: its articles, mentions, readings and candidates."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.nn import functional
 
 from mainloc_core.arrays import Floats, Ints, offsets_of, ranges, rank_within
 from mainloc_core.gazetteer.places import NOWHERE, Level
@@ -16,6 +18,7 @@ from mainloc_core.text import JoinedText, pair_numbers
 
 NGRAM_BUCKETS = 1 << 17
 LEAD_CHARACTERS = 300
+_BLOCK = 512
 # Places whose news behaves unlike that of others at their level.
 SPECIAL_PLACES = (
     "北京市",
@@ -40,10 +43,23 @@ class Groups(NamedTuple):
         return cls(torch.from_numpy(rows), torch.from_numpy(offsets_of(counts)[:-1]))
 
 
+class MentionStates(NamedTuple):
+    """The tagger's states at each mention's two ends, and the ids of the characters round it."""
+
+    edges: Tensor
+    neighbours: Tensor
+    vectors: Tensor  # by id; the last is zero
+
+    def blocks(self) -> Iterator[Tensor]:
+        """A wide row for each mention, made a block at a time so that memory stays small."""
+        for edges, ids in zip(self.edges.split(_BLOCK), self.neighbours.split(_BLOCK), strict=True):
+            yield torch.cat([edges, functional.embedding(ids, self.vectors).flatten(1)], dim=1)
+
+
 class PlaceInputs(NamedTuple):
     ngrams: Groups  # of each title and each lead
     article_numbers: Tensor
-    mention_states: Tensor
+    mention_states: MentionStates
     mention_numbers: Tensor
     mention_readings: Groups
     reading_numbers: Tensor
@@ -61,7 +77,7 @@ class PlaceInputs(NamedTuple):
 
 
 def place_inputs(
-    readings: Readings, states: Tensor, scope_words: Ints, usage: Usage
+    readings: Readings, states: MentionStates, scope_words: Ints, usage: Usage
 ) -> PlaceInputs:
     mentions, candidates, gazetteer = readings.mentions, readings.candidates, readings.gazetteer
     keys = candidates.articles * len(gazetteer) + candidates.places

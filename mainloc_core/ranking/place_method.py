@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch.nn import functional
 
 from mainloc_core.arrays import Ints
-from mainloc_core.gazetteer.lexicon import Aliases, Lexicon
+from mainloc_core.gazetteer.lexicon import Aliases, Hits, Lexicon
 from mainloc_core.gazetteer.names import known_names, scope_words
 from mainloc_core.ranking.candidates import Candidates
 from mainloc_core.ranking.mentions import Mentions
-from mainloc_core.ranking.place_inputs import PlaceInputs, place_inputs
+from mainloc_core.ranking.place_inputs import MentionStates, PlaceInputs, place_inputs
 from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.usage import NameCounts, Usage, count_names
 from mainloc_core.tagging.network import TaggerNetwork
@@ -28,7 +28,7 @@ _BEFORE, _AFTER = np.arange(-3, 0), np.arange(5)
 class TaggedMentions(Mentions):
     """`states` is the tagger's reading of each mention; `scope_words` counts them by article."""
 
-    states: Tensor
+    states: MentionStates
     scope_words: Ints
 
 
@@ -39,6 +39,9 @@ class PlaceMethod:
         self.usage = Usage(counts, self.lexicon)
         self._word_groups = np.full(len(self.lexicon.names), -1)
         self._word_groups[[self.lexicon.number[word] for word in words]] = list(words.values())
+        self._vectors = functional.pad(
+            tagger.network.characters.weight.detach().cpu(), (0, 0, 0, 1)
+        )
         self._group_count = max(words.values()) + 1
 
     @staticmethod
@@ -54,19 +57,7 @@ class PlaceMethod:
         hits = found.hits.take(
             is_name & (in_address | ~self.usage.is_ordinary_word[found.hits.names])
         )
-        edges = np.stack([hits.starts, hits.ends - 1], axis=1).ravel()
-        states = self.tagger.states_at(text, windows(text, hits.starts, hits.ends, MARGIN), edges)
-        neighbours = np.hstack([hits.starts[:, None] + _BEFORE, hits.ends[:, None] + _AFTER])
-        part = text.part_at(hits.starts)[:, None]
-        context = self.tagger.vectors_at(
-            text, neighbours.clip(text.starts[part] - 1, text.ends[part])
-        )
-        states = torch.cat(
-            [states.unflatten(0, (-1, 2)).flatten(1), context.flatten(1)], dim=1
-        ).cpu()
-        # The user vouches for an alias, however unlike a place it looks.
-        states[torch.from_numpy(np.flatnonzero(self.lexicon.is_alias[hits.names]))] = 0
-        return TaggedMentions(text, hits, states, self._count_scope_words(found))
+        return TaggedMentions(text, hits, self._read(text, hits), self._count_scope_words(found))
 
     def prepare(self, mentions: TaggedMentions) -> tuple[Candidates, PlaceInputs]:
         readings = Readings(mentions, self.lexicon)
@@ -80,6 +71,18 @@ class PlaceMethod:
             for m in found
         )
         return count_names(names, self.lexicon)
+
+    def _read(self, text: JoinedText, hits: Hits) -> MentionStates:
+        edges = np.stack([hits.starts, hits.ends - 1], axis=1).ravel()
+        states = self.tagger.states_at(text, windows(text, hits.starts, hits.ends, MARGIN), edges)
+        states = states.unflatten(0, (-1, 2)).flatten(1).cpu()
+        around = np.hstack([hits.starts[:, None] + _BEFORE, hits.ends[:, None] + _AFTER])
+        part = text.part_at(hits.starts)[:, None]
+        neighbours = self.tagger.ids_at(text, around.clip(text.starts[part] - 1, text.ends[part]))
+        # The user vouches for an alias, however unlike a place it looks.
+        aliases = np.flatnonzero(self.lexicon.is_alias[hits.names])
+        states[torch.from_numpy(aliases)], neighbours[aliases] = 0, len(self._vectors) - 1
+        return MentionStates(states, torch.from_numpy(neighbours), self._vectors)
 
     def _count_scope_words(self, found: Mentions) -> Ints:
         """[article, 2 x group]: in titles, then in bodies."""

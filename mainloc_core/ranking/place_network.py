@@ -9,7 +9,7 @@ from mainloc_core.ranking.place_inputs import NGRAM_BUCKETS, PLACE_TYPES, Groups
 
 _WIDTH, _VOTES, _NGRAM_SIZE = 48, 16, 16
 _ARTICLE_NUMBERS, _MENTION_NUMBERS, _READING_NUMBERS, _CANDIDATE_NUMBERS = 27, 23, 11, 5
-_ROW_STEP = 64
+_ROW_STEP, _ROWS_WORTH_COPYING = 64, 512
 
 _NGRAM_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.8, 0.3, 0.3, 0.1
 
@@ -20,7 +20,10 @@ class Dense(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
         if self.training:
             return super().forward(rows)
-        return super().forward(functional.pad(rows, (0, 0, 0, -len(rows) % _ROW_STEP)))[: len(rows)]
+        whole = 0 if len(rows) < _ROWS_WORTH_COPYING else len(rows) - len(rows) % _ROW_STEP
+        rest = super().forward(functional.pad(rows[whole:], (0, 0, 0, -len(rows) % _ROW_STEP)))
+        rest = rest[: len(rows) - whole]
+        return torch.cat([super().forward(rows[:whole]), rest]) if whole else rest
 
 
 def pool(values: Tensor, groups: Groups, mode: str, weights: Tensor | None = None) -> Tensor:
@@ -91,11 +94,14 @@ class PlaceNetwork(nn.Module):
 
     def _read_mentions(self, inputs: PlaceInputs) -> tuple[Tensor, Tensor]:
         """Each reading's vector, and the belief that its mention means that place."""
-        states = self.states(self._drop(inputs.mention_states.float(), _STATE_DROPOUT))
-        mentions = (states + self.mention(inputs.mention_numbers)).relu()
-        joined = torch.cat([take(mentions, inputs.reading_mentions), inputs.reading_numbers], dim=1)
-        readings = self.reading(joined) + take(self.kinds, inputs.reading_kinds)
-        readings = (readings + take(self.reading_types, inputs.reading_types)).relu()
+        blocks = (self._drop(block, _STATE_DROPOUT) for block in inputs.mention_states.blocks())
+        mentions = torch.cat([self.states(block) for block in blocks])
+        mentions = mentions.add_(self.mention(inputs.mention_numbers)).relu_()
+        readings = self.reading(
+            torch.cat([take(mentions, inputs.reading_mentions), inputs.reading_numbers], dim=1)
+        )
+        readings += take(self.kinds, inputs.reading_kinds)
+        readings = readings.add_(take(self.reading_types, inputs.reading_types)).relu_()
         preference, is_place = self.belief(readings).split(1, dim=1)
         odds = (3 * preference).clamp(-20, 20).exp()
         shares = odds / take(pool(odds, inputs.mention_readings, "sum"), inputs.reading_mentions)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from mainloc_core.arrays import Ints
 from mainloc_core.tagging.network import FIRST_CHARACTER, PADDING, UNKNOWN, Inputs, TaggerNetwork
@@ -59,10 +58,9 @@ class Tagger:
         states = torch.cat([found for _, found in batches]).float()
         return states.index_select(0, torch.from_numpy(row_of[positions]).to(self.device))
 
-    def vectors_at(self, text: JoinedText, positions: Ints) -> Tensor:
-        """The learned vectors of the characters at some positions."""
-        ids = torch.from_numpy(self._ids.take(text.codes.take(positions))).to(self.device)
-        return functional.embedding(ids, self.network.characters.weight.detach())
+    def ids_at(self, text: JoinedText, positions: Ints) -> Ints:
+        """The network's numbers for the characters at some positions."""
+        return self._ids.take(text.codes.take(positions))
 
     def segments(self, text: JoinedText, pieces: Pieces) -> Ints:
         """The segmentation feature of each character in the pieces, if the network has one."""
@@ -73,7 +71,7 @@ class Tagger:
         return segments
 
     def inputs(self, text: JoinedText, segments: Ints, layout: Ints) -> Inputs:
-        characters = np.where(layout < 0, PADDING, self._ids.take(text.codes.take(layout)))
+        characters = np.where(layout < 0, PADDING, self.ids_at(text, layout))
         columns = (characters, segments.take(layout).astype(np.int64))
         return Inputs(*(torch.from_numpy(column).to(self.device) for column in columns))
 
