@@ -19,6 +19,7 @@ from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.ranking.ranked import Calibration, Ranked
 from mainloc_core.text import JoinedText
 
+_WORTH_ONE_THREAD = 20_000  # characters
 _LOADING = threading.Lock()
 
 
@@ -42,13 +43,21 @@ class Locator:
         return answers.append_column(schema.MODEL, pa.repeat(self.label, len(answers)))
 
     def answer(self, texts: Texts, candidate_count: int = 0) -> pa.Table:
-        """Both steps, in a caller's process. Threads cost the small model more than they gain."""
+        """Both steps, in a caller's process."""
         threads = torch.get_num_threads()
-        torch.set_num_threads(1 if self.model.meta.method == "places" else threads)
+        # Threads cost the small model more than they gain, but so does changing their number.
+        use_one = (
+            threads > 1
+            and self.model.meta.method == "places"
+            and texts.characters > _WORTH_ONE_THREAD
+        )
         try:
+            if use_one:
+                torch.set_num_threads(1)
             return self.rank(texts, self.tag(texts), candidate_count)
         finally:
-            torch.set_num_threads(threads)
+            if use_one:
+                torch.set_num_threads(threads)
 
 
 @lru_cache(maxsize=4)

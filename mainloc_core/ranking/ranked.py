@@ -37,7 +37,7 @@ def _namesakes_share(candidates: Candidates, probabilities: Floats, winners: Int
     """For each article, the probability on other places that have its winning place's name."""
     groups, rivals = load_places().namesake_group, winners[candidates.articles]
     is_namesake = (groups[candidates.places] == groups[rivals]) & (candidates.places != rivals)
-    return np.bincount(candidates.articles, probabilities * is_namesake)
+    return np.bincount(candidates.articles, probabilities * is_namesake).astype(float)
 
 
 @dataclass(frozen=True)
