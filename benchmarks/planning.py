@@ -19,7 +19,7 @@ _SHARDS, _ROWS_IN_SLICE, _PARTITIONS, _FILE_BYTES = 100_000, 278, 36, 100 << 20
 
 
 class _SimulatedWorkers:
-    workers, holds_whole_shards, seconds = 256, False, 0.0
+    workers, seconds = 256, 0.0
 
     def __init__(self, output: str) -> None:
         self._folder = OutputFolder(output)

@@ -73,6 +73,7 @@ def shared_locator(choice: ModelChoice) -> Locator:
 
 def worker_locator(choice: ModelChoice) -> Locator:
     """For a Beam worker: it has one core, and its threads must not each load a copy."""
-    torch.set_num_threads(1)
+    if torch.get_num_threads() > 1:  # setting it discards the compiled kernels
+        torch.set_num_threads(1)
     with _LOADING:
         return shared_locator(choice)

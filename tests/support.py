@@ -63,7 +63,7 @@ def command(*arguments, **settings):
 class PlainRunner:
     """The steps of the Beam pipeline, called one after another."""
 
-    workers, holds_whole_shards = 1, False
+    workers = 1
 
     def __init__(self, job):
         self.job, self.located = job, []

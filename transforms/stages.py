@@ -5,6 +5,7 @@ import apache_beam as beam
 from mainloc_core.dataset.scheduling import Chore, Task
 from mainloc_core.dataset.staging import Shard
 from mainloc_core.job import Job
+from transforms.fusion import Fused
 from transforms.rank import RankPlaces
 from transforms.read import ReadShard
 from transforms.tag import TagPlaces
@@ -14,19 +15,23 @@ from transforms.write import WriteShard
 class LocateShards(beam.PTransform):
     """One straight line with no shuffle, so that an article's text never leaves its worker."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, runner_fuses: bool) -> None:
         super().__init__()
-        self._job = job
+        self._job, self._runner_fuses = job, runner_fuses
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
         job = self._job
-        return (
-            shards
-            | "Read" >> beam.ParDo(ReadShard(job))
-            | "Tag" >> beam.ParDo(TagPlaces(job.model))
-            | "Rank" >> beam.ParDo(RankPlaces(job.model, job.candidates))
-            | "Write" >> beam.ParDo(WriteShard(job))
-        )
+        steps = {
+            "Read": ReadShard(job),
+            "Tag": TagPlaces(job.model),
+            "Rank": RankPlaces(job.model, job.candidates),
+            "Write": WriteShard(job),
+        }
+        if not self._runner_fuses:
+            steps = {"".join(steps): Fused(steps.values())}
+        for name, step in steps.items():
+            shards = shards | name >> beam.ParDo(step)
+        return shards
 
 
 class PerformChores(beam.PTransform):
@@ -40,8 +45,8 @@ class PerformChores(beam.PTransform):
         return chores | "Perform" >> beam.Map(_perform, self._job)
 
 
-def stage_for(task: Task, job: Job) -> beam.PTransform:
-    return LocateShards(job) if isinstance(task, Shard) else PerformChores(job)
+def stage_for(task: Task, job: Job, runner_fuses: bool = True) -> beam.PTransform:
+    return LocateShards(job, runner_fuses) if isinstance(task, Shard) else PerformChores(job)
 
 
 def _perform(chore: Chore, job: Job) -> str:

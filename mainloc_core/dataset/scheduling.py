@@ -13,7 +13,7 @@ from mainloc_core.dataset.reading import CutReceipt, CutTask
 from mainloc_core.dataset.staging import FileTally, Shard, ShardReceipt, piece_id, receipt_name
 from mainloc_core.job import Job, digest_of
 
-_SMALLEST_SHARD, _LARGEST_HELD_SHARD, _LARGEST_SHARD = 2 << 20, 16 << 20, 128 << 20
+_SMALLEST_SHARD, _LARGEST_SHARD = 2 << 20, 128 << 20
 _WHOLE_TEXT_SLOWDOWN = 16
 _SHARDS_PER_WORKER = 48
 # A file is cut only if it is more than this part of a worker's load, because cutting may copy it.
@@ -27,7 +27,6 @@ class Runner(Protocol):
     """Runs tasks to their receipts, some perhaps twice, or raises."""
 
     workers: int
-    holds_whole_shards: bool
 
     def expect(self, weight: int) -> None:
         """Hear how many bytes are coming, in time to start workers."""
@@ -55,11 +54,6 @@ def stage_changes(job: Job, changes: Sequence[Change], runner: Runner) -> Staged
     load = weight // runner.workers
     size = min(max(load // _SHARDS_PER_WORKER, smallest_shard(job)), _LARGEST_SHARD)
     largest_uncut = max(size, int(_UNCUT_SHARE * load))
-    if runner.holds_whole_shards:
-        size, largest_uncut = (
-            min(size, _LARGEST_HELD_SHARD),
-            min(largest_uncut, _LARGEST_HELD_SHARD),
-        )
     tallies: dict[str, FileTally] = defaultdict(FileTally)
     pieces = _cut(job, changes, runner, size, largest_uncut, tallies)
 

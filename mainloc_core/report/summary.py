@@ -15,6 +15,7 @@ from mainloc_core.gazetteer.places import MUNICIPALITIES, Level, load_places
 CONFIDENCE_BINS = 10
 _HEADLINES, _LONGEST_HEADLINE = 6, 120
 _PLACE = ["city", "county", "country"]
+_AS_IT_COMES = ds.ParquetFragmentScanOptions(pre_buffer=False)
 _COLUMNS = ["id", "title", "published", "province", *_PLACE, "confidence", "runner_up"]
 
 
@@ -100,7 +101,9 @@ def _batches(dataset: ds.Dataset, columns: list[str]) -> Any:
     return (
         batch
         for fragment in dataset.get_fragments()
-        for batch in fragment.to_batches(dataset.schema, columns, batch_readahead=2)
+        for batch in fragment.to_batches(
+            dataset.schema, columns, batch_readahead=2, fragment_scan_options=_AS_IT_COMES
+        )
         if len(batch)
     )
 

@@ -16,7 +16,7 @@ from mainloc_core.job import Job
 from pipelines.runners.progress import showing_progress
 from transforms import stage_for
 
-_USUAL_WORKERS = 8  # only sets the size of shards
+_USUAL_WORKERS = 2  # only sets the size of shards
 _ROWS_WORTH_A_JOB = 1_000_000
 
 
@@ -24,8 +24,7 @@ class ClusterRunner:
     def __init__(self, job: Job, name: str, workers: int, beam_flags: list[str]) -> None:
         self._job, self._name, self._flags = job, name, beam_flags
         self.workers = workers or _USUAL_WORKERS
-        # Dask finishes each step for a whole partition before it starts the next.
-        self.holds_whole_shards = self._is_dask = name.lower().endswith(("daskrunner", "dask"))
+        self._is_dask = name.lower().endswith(("daskrunner", "dask"))
         if self._is_dask:
             self._flags = _dask_flags(beam_flags)
         try:
@@ -57,7 +56,11 @@ class ClusterRunner:
 
     def _run(self, tasks: Sequence[Task]) -> None:
         pipeline = self._new_pipeline()
-        _ = pipeline | "Tasks" >> beam.Create(tasks) | stage_for(tasks[0], self._job)
+        _ = (
+            pipeline
+            | "Tasks" >> beam.Create(tasks)
+            | stage_for(tasks[0], self._job, runner_fuses=not self._is_dask)
+        )
         try:
             result = pipeline.run()
             try:

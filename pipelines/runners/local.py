@@ -16,8 +16,6 @@ _SHARDS_WORTH_WORKERS = 4
 
 
 class LocalRunner:
-    holds_whole_shards = False
-
     def __init__(self, job: Job, workers: int, beam_flags: list[str]) -> None:
         self._job, self._flags = job, beam_flags
         self.workers = workers or usable_cores()
