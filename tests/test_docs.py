@@ -37,9 +37,7 @@ def users_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples(code, monkeypatch):
-    # Left to itself, Beam's direct runner would download Prism.
-    monkeypatch.setattr("sys.argv", ["example", "--runner=FnApiRunner"])
+def test_python_examples(code):
     exec(code, {"__name__": "example"})
 
 
