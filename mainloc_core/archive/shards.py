@@ -1,6 +1,5 @@
 """Cut files into pieces that can be read apart, and group the pieces into shards of work."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import IO, Any
@@ -9,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from mainloc_core.archive.articles import ArticleBatch, cell_text
+from mainloc_core.archive.articles import ArticleBatch
 from mainloc_core.archive.columns import SAMPLE_RECORDS, check_columns
 from mainloc_core.archive.content import (
     Content,
@@ -24,12 +23,12 @@ from mainloc_core.archive.formats import Layout, detect_layout, read_records
 from mainloc_core.archive.json_records import line_records, parse_line
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Record
+from mainloc_core.archive.spool import spooled_records, spools_of
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.storage import read_bytes
 from mainloc_core.text import printable
 
 _SAMPLE_CHARACTERS = 2_000_000
-_BYTES_PER_CHARACTER = 3
 # In these encodings the byte of a line break is never part of another character.
 _CUTTABLE_ENCODINGS = ("utf-8", "utf-8-sig", "gb18030", "gbk", "cp950", "big5")
 
@@ -66,8 +65,7 @@ def piece_records(
 ) -> Iterator[Record]:
     """A whole file has not been surveyed before, so that a small one is opened only once."""
     if piece.spool:
-        lines = read_bytes(piece.spool).decode("utf-8", "surrogatepass").split("\n")
-        yield from map(_unspooled, filter(None, lines))
+        yield from spooled_records(read_bytes(piece.spool))
         return
     with open_content(piece.file) as stream:
         if piece.encoding:
@@ -120,7 +118,7 @@ def cut_file(
             return Survey(content, _open_records(file, stream, options)[1], resume_at > 0), pieces
         content = measure(chunks_of(file, stream))
         _, description, records = _open_records(file, stream, options)
-        copies = enumerate(_spools(records, size))
+        copies = enumerate(spools_of(records, size))
         return Survey(replace(content, can_resume=False), description), [
             Piece(file, 0, len(c), spool=keep(n, c)) for n, c in copies
         ]
@@ -192,34 +190,3 @@ def _noting_cuts(
             wanted = done + line_start + size
         done, rows = done + len(chunk), rows + int(np.count_nonzero(is_break))
         yield chunk
-
-
-def _spools(records: Iterable[Record], size: int) -> Iterator[bytes]:
-    lines: list[str] = []
-    characters = 0
-    for record in records:
-        lines.append(_spooled(record))
-        characters += len(lines[-1])
-        if characters * _BYTES_PER_CHARACTER >= size:
-            yield "".join(lines).encode("utf-8", "surrogatepass")
-            lines, characters = [], 0
-    if lines:
-        yield "".join(lines).encode("utf-8", "surrogatepass")
-
-
-def _spooled(record: Record) -> str:
-    """The row, with a minus sign for a fault, then a tab and a line of JSON."""
-    row, content = record
-    if isinstance(content, Fault):
-        return f"{-row}\t{json.dumps([content.reason, content.raw])}\n"
-    if isinstance(content, str):
-        return f"{row}\t{content}\n"
-    cells: Any = {
-        k: v if isinstance(v, str | list | dict) else cell_text(v) for k, v in content.items()
-    }
-    return f"{row}\t{json.dumps(cells, ensure_ascii=False, default=str)}\n"
-
-
-def _unspooled(line: str) -> Record:
-    row, _, content = line.partition("\t")
-    return (-int(row), Fault(*json.loads(content))) if row[0] == "-" else (int(row), content)

@@ -79,7 +79,7 @@ function volume(partitions) {
   const undated = sum(partitions.map((partition) => partition.articles)) - sum(rows.map((row) => row[1]));
   return [
     ...columns(rows, [rows[0][0], rows.at(-1)[0]]),
-    note(`By ${unit}; the most is ${whole(most)}, in ${peak}.` + (undated ? ` Without a date: ${whole(undated)}.` : "")),
+    note(`By ${unit}; the most is ${whole(most)} (${peak}).` + (undated ? ` Without a date: ${whole(undated)}.` : "")),
   ];
 }
 
