@@ -16,6 +16,7 @@ from mainloc_core.text import fold, printable
 
 _IGNORE = ("ignore", "忽略", "-")
 _NAME_HEADERS = ("name", "alias", "名称", "别名")
+_PLACE_HEADERS = ("place", "地点")
 _TABLE = ReadOptions(format="csv", title_column="name", body_column="place")
 
 
@@ -71,12 +72,18 @@ def _rows(path: str) -> list[tuple[int, str, str]]:
     except (OSError, UnreadableFileError) as error:
         raise UsageError(f"the alias file {path} cannot be read: {error}") from error
     filled = [
-        (row, [*cells, "", ""])
-        for row, cells in stripped
-        if any(cells) and not cells[0].startswith("#")
+        (row, cells) for row, cells in stripped if any(cells) and not cells[0].startswith("#")
     ]
+    name, places = 0, None
     for number, (_, cells) in enumerate(filled[:ROWS_ABOVE_HEADER]):
-        for name, place in ((0, 1), (1, 0)):
-            if fold(cells[name]) in _NAME_HEADERS:
-                return [(row, cells[name], cells[place]) for row, cells in filled[number + 1 :]]
-    return [(row, cells[0], cells[1]) for row, cells in filled]
+        if named := [at for at, cell in enumerate(cells) if fold(cell) in _NAME_HEADERS]:
+            name, filled = named[0], filled[number + 1 :]
+            places = [at for at, cell in enumerate(cells) if fold(cell) in _PLACE_HEADERS]
+            break
+
+    def address(cells: list[str]) -> str:
+        """Without a column called place, the other cells are its levels, as in 浙江,绍兴."""
+        parts = (cell for at, cell in enumerate(cells) if (at in places if places else at != name))
+        return "/".join(filter(None, parts))
+
+    return [(row, "".join(cells[name : name + 1]), address(cells)) for row, cells in filled]

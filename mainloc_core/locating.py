@@ -38,12 +38,11 @@ def locate(
     `articles` is a DataFrame, one text or dict, or many of them. A text is taken as a body. The
     result has the index of a DataFrame or Series, so it can be joined back.
     """
-    options = ReadOptions(title_column=title_column, body_column=body_column)
+    options = ReadOptions.for_text(title_column, body_column)
     if isinstance(articles, pd.DataFrame):
         pairs: Iterable[TitleAndBody] = _frame_pairs(articles, options)
     else:
-        listed = [articles] if isinstance(articles, str | Mapping) else list(articles)
-        pairs = titles_and_bodies(listed, options)
+        pairs = _listed_pairs(articles, options)
     locator = shared_locator(_current_choice(model, device, aliases))
     answers = answer_all(locator, pairs, candidates).to_pandas(use_threads=False)
     return (
@@ -51,18 +50,6 @@ def locate(
         if isinstance(articles, pd.DataFrame | pd.Series)
         else answers
     )
-
-
-def titles_and_bodies(articles: Sequence[Any], options: ReadOptions) -> Iterator[TitleAndBody]:
-    sample = [fields for fields in articles[:SAMPLE_RECORDS] if isinstance(fields, Mapping)]
-    if sample:
-        _checked_columns(sample, options)
-    for article in articles:
-        if isinstance(article, Mapping):
-            columns = choose_columns(tuple(map(str, article)), options)
-            yield _present(article.get(columns.title)), _present(article.get(columns.body))
-        else:
-            yield None, _present(article)
 
 
 def answer_all(locator: Locator, pairs: Iterable[TitleAndBody], candidates: int = 0) -> pa.Table:
@@ -79,10 +66,10 @@ def answered_records(
 ) -> Iterator[dict[str, Any]]:
     """Each record with its answer, or with the reason why it has none."""
     texts, sound = Texts(), []
-    for record, (title, body) in zip(records, titles_and_bodies(records, options), strict=True):
+    for record in records:
         own = {f"input_{key}" if key in _ADDED else key: value for key, value in record.items()}
         try:
-            texts.add(title, body)
+            texts.add(*_title_and_body(record, options))
             sound.append(own)
         except BadArticleError as error:
             yield {**own, "error": str(error)}
@@ -104,6 +91,25 @@ def batches_of(pairs: Iterable[TitleAndBody]) -> Iterator[Texts]:
             texts = Texts()
     if len(texts):
         yield texts
+
+
+def _listed_pairs(
+    articles: Article | Iterable[Article], options: ReadOptions
+) -> Iterator[TitleAndBody]:
+    if isinstance(articles, Mapping) and isinstance(_title_and_body(articles, options)[0], list):
+        raise UsageError("a dict is one article; for a dict of columns, give pd.DataFrame(...)")
+    listed = [articles] if isinstance(articles, str | Mapping) else list(articles)
+    if sample := [fields for fields in listed[:SAMPLE_RECORDS] if isinstance(fields, Mapping)]:
+        _checked_columns(sample, options)
+    return (_title_and_body(article, options) for article in listed)
+
+
+def _title_and_body(article: Any, options: ReadOptions) -> TitleAndBody:
+    if not isinstance(article, Mapping):
+        return None, _present(article)
+    fields: dict[Any, Any] = {str(key): value for key, value in article.items()}
+    columns = choose_columns(tuple(fields), options)
+    return _present(fields.get(columns.title)), _present(fields.get(columns.body))
 
 
 def _frame_pairs(frame: pd.DataFrame, options: ReadOptions) -> Iterator[TitleAndBody]:

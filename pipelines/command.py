@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, NoReturn
 
 from mainloc_core.errors import FolderBusyError, MainlocError, UsageError
@@ -47,6 +48,14 @@ def number(kind: type, least: float, most: float = float("inf")) -> Callable[[st
 
     parse.__name__ = kind.__name__
     return parse
+
+
+def local_path(text: str) -> Path:
+    if "://" in text:
+        raise argparse.ArgumentTypeError(
+            f"{text} is a URL; give a local path, and copy it there after"
+        )
+    return Path(text)
 
 
 def run(main: Callable[[list[str]], int], arguments: list[str] | None = None) -> int:

@@ -15,7 +15,9 @@ from mainloc_core.errors import UsageError
 from pipelines import options
 from pipelines.command import Exit, Parser, log, number, run
 
-_FILE_NAME = re.compile(r"[^\s，。]*[./][A-Za-z][A-Za-z0-9]{1,6}")
+_FILE_NAME = re.compile(
+    r"(s3|gs)://.*|[^\s:，。]*\.(jsonl?|[ct]sv|parquet|xlsx|txt|dat|xml|gz|bz2|zst)", re.I
+)
 
 
 def build_parser() -> Parser:
@@ -27,7 +29,7 @@ def build_parser() -> Parser:
         default="-",
         help="a text, a file or folder of articles, or - for standard input",
     )
-    add("--title", default="", help="the title that goes with a text")
+    add("--title", default="", help="the title for a text or standard input")
     add("--id", help="only the file's article with this id")
     add("--row", type=number(int, 1), help="only the file's article with this source_row")
     add("--candidates", type=number(int, 1), default=2, metavar="N", help="answers to show (2)")
@@ -76,11 +78,20 @@ def _articles(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
         with tempfile.TemporaryDirectory() as folder:
             with Path(folder, "standard-input.txt").open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-            yield from _from_files(copy.name, flags)
+            for articles in _from_files(copy.name, flags):
+                yield (
+                    [_retitled(each, flags.title) for each in articles] if flags.title else articles
+                )
     elif os.path.exists(flags.text) or _FILE_NAME.fullmatch(flags.text):  # noqa: PTH110 (pathlib raises on a long text)
         yield from _from_files(flags.text, flags)
     elif (flags.text + flags.title).strip():
         yield [{"title": flags.title, "body": flags.text}]
+
+
+def _retitled(article: dict[str, Any], title: str) -> dict[str, Any]:
+    """With a title given, the first line is part of the body after all."""
+    body = "\n".join(filter(None, (article["title"], article["body"])))
+    return {"title": title, "body": body}
 
 
 def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
@@ -92,7 +103,7 @@ def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str,
                 log.warning("%s: row %d is rejected: %s", file, row, reason)
         texts = batch.texts.given
         yield [
-            {"id": article.id, "title": flags.title or title, "body": body}
+            {"id": article.id, "title": title, "body": body}
             for article, title, body in zip(batch.rows, texts[::2], texts[1::2], strict=True)
             if flags.id in (None, article.id) and flags.row in (None, article.source_row)
         ]

@@ -50,11 +50,15 @@ def read_options(flags: argparse.Namespace) -> ReadOptions:
 
 
 def with_config(arguments: list[str]) -> list[str]:
-    """Put the flags of any --config first, so that those on the command line override them."""
+    """Add the flags of any --config, but for those that are on the command line too."""
     parser = Parser(add_help=False)
     parser.add_argument("--config")
     name = parser.parse_known_args(arguments)[0].config
-    return [*config_flags(name), *arguments] if name else arguments
+    given = {argument.partition("=")[0] for argument in arguments}
+    added = (
+        [flag for flag in config_flags(name) if flag.partition("=")[0] not in given] if name else []
+    )
+    return [*added, *arguments]
 
 
 def config_flags(name: str) -> list[str]:

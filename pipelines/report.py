@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from pipelines.command import Exit, Parser, run
+from pipelines.command import Exit, Parser, local_path, run
 
 
 def main(arguments: list[str]) -> int:
@@ -11,7 +11,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("folder", metavar="DIR", help="a folder that extract wrote")
     parser.add_argument(
         "--output",
-        type=Path,
+        type=local_path,
         default=Path("report.html"),
         metavar="FILE",
         help="report.html unless given",

@@ -11,7 +11,7 @@ import msgspec
 
 from mainloc_core.errors import UsageError
 from pipelines import options
-from pipelines.command import Exit, Parser, number, run
+from pipelines.command import Exit, Parser, local_path, number, run
 
 if TYPE_CHECKING:
     from mainloc_core.model import Model
@@ -50,7 +50,7 @@ def build_parser() -> Parser:
     )
     options.add_reading_flags(ranker)
     for part in (tagger, ranker):
-        part.add_argument("--output", type=Path, required=True, metavar="DIR")
+        part.add_argument("--output", type=local_path, required=True, metavar="DIR")
         part.add_argument("--epochs", type=number(int, 1))
         part.add_argument("--seed", type=number(int, 0), default=0)
         options.add_device_flag(part)

@@ -29,7 +29,7 @@ class LocateArticles(beam.PTransform):
         body_column: str | None = None,
     ) -> None:
         super().__init__()
-        options = ReadOptions(title_column=title_column, body_column=body_column)
+        options = ReadOptions.for_text(title_column, body_column)
         self._locate = _LocateBatch(ModelChoice.of(model, device, aliases), options, candidates)
 
     def expand(self, articles: beam.PCollection) -> beam.PCollection:

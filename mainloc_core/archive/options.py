@@ -34,6 +34,12 @@ class ReadOptions(msgspec.Struct, frozen=True):
                 f"--encoding {self.encoding} is unknown; try gb18030 or big5"
             ) from error
 
+    @classmethod
+    def for_text(cls, title_column: object, body_column: object) -> "ReadOptions":
+        """From a Python call, where a column's name need not be a string."""
+        title, body = (None if name is None else str(name) for name in (title_column, body_column))
+        return cls(title_column=title, body_column=body)
+
     @property
     def named_columns(self) -> dict[str, str]:
         chosen = (self.id_column, self.title_column, self.body_column, self.date_column)

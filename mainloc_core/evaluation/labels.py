@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,10 +17,17 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Fields
 from mainloc_core.archive.shards import read_articles
 from mainloc_core.errors import UnreadableFileError, UsageError
-from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE, OWN_COUNTRY_CODES
+from mainloc_core.gazetteer.places import (
+    ABROAD_NAME,
+    NOWHERE,
+    OWN_COUNTRY_CODES,
+    Level,
+    load_places,
+)
 
 _LEVELS = (("province", "省", "省份"), ("city", "市", "城市"), ("county", "县", "区县"))
-_DOMESTIC_CODES = ("CN", *OWN_COUNTRY_CODES.values())
+_MAINLAND = ("CN", "中国")
+_PROVINCE_OF_CODE = {code: province for province, code in OWN_COUNTRY_CODES.items()}
 _HELP = "give the column answers, or the columns province, city and county"
 
 
@@ -63,10 +71,20 @@ def place_of_columns(
     province: str | None, city: str | None, county: str | None, country: str | None
 ) -> int:
     """The place that the output's columns, or a person's shorter spellings of them, stand for."""
-    if province == ABROAD_NAME or (country and not province and country not in _DOMESTIC_CODES):
-        return place_named(f"F:{country or ''}")
+    if country and not (province and province != ABROAD_NAME) and country not in _MAINLAND:
+        code = country.upper()
+        province = _PROVINCE_OF_CODE.get(code) or (f"F:{code}" if code.isascii() else country)
+    # 吉林 in the column for provinces is the province.
+    province = _provinces_by_short_name().get(province or "", province)
     path = "/".join(dict.fromkeys(filter(None, (province, city, county))))
+    if not path and country:
+        raise ValueError(f"{country} needs a province; leave both empty for nowhere")
     return place_named(path) if path else NOWHERE
+
+
+@cache
+def _provinces_by_short_name() -> dict[str, str]:
+    return {place.short: place.name for place in load_places().all if place.level == Level.PROVINCE}
 
 
 def _rows(file: InputFile, options: ReadOptions) -> Iterator[tuple[int, Fields]]:
@@ -106,7 +124,7 @@ def _answers(fields: Fields) -> tuple[int, ...]:
         if not listed:
             raise ValueError("it has no answer; write - for nowhere")
         return tuple(place_named(str(answer)) for answer in listed)
-    keys = [key_of(*names) for names in (*_LEVELS, ("country",))]
+    keys = [key_of(*names) for names in (*_LEVELS, ("country", "国家"))]
     if not any(keys):
         raise ValueError(f"it has no label; {_HELP}")
     province, city, county, country = (

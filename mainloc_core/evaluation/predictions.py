@@ -22,12 +22,17 @@ def answers_of_model(model: ModelChoice, articles: Sequence[Labelled]) -> list[A
 
 
 def answers_in_folder(folder: str, articles: Sequence[Labelled]) -> list[Answer]:
-    """Matched by id. Where an id has several rows the last counts."""
+    """Matched by id."""
     wanted = pc.field("id").isin([article.id for article in articles])
     rows = open_output(folder).rows.to_table(["id", *_COLUMNS], filter=wanted)
     if not len(rows):
         raise UsageError(f"no labelled id, such as {articles[0].id}, is in {folder}")
-    by_id = dict(zip(rows["id"].to_pylist(), _answers(rows), strict=True))
+    by_id: dict[str, Answer] = {}
+    for id_, answer in zip(rows["id"].to_pylist(), _answers(rows), strict=True):
+        if by_id.setdefault(id_, answer).place != answer.place:
+            raise UsageError(
+                f"rows of {folder} with the id {id_} disagree; use --prune or unique ids"
+            )
     return [by_id.get(article.id, Answer(MISSING, 0.0)) for article in articles]
 
 

@@ -13,7 +13,7 @@ from mainloc_core.text import fold
 KINDS = (
     *("official", "short", "abbreviated", "former", "countries", "nicknames", "zones", "towns"),
     *("landmarks", "institutions", "media", "regional_places", "regional_cues", "foreign_places"),
-    *("foreign_cues", "foreign_media", "foreign_cities", "townships"),
+    *("foreign_cues", "foreign_cities", "townships"),
 )
 OFFICIAL, SHORT, ABBREVIATED, FORMER = range(4)
 FOREIGN_CITIES, TOWNSHIPS = KINDS.index("foreign_cities"), KINDS.index("townships")

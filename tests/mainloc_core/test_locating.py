@@ -99,6 +99,7 @@ def test_a_frame_keeps_its_index_and_may_have_gaps():
         (pd.DataFrame({"x": ["甲"]}), {}, "body_column"),
         (["甲", "乙" * 1_000_001], {}, "position 1: too long"),
         (["甲"], {"model": "no-such-model"}, "no-such-model"),
+        ({"title": ["甲", "乙"], "body": ["丙", "丁"]}, {}, "dict of columns"),
         (["甲"], {"device": "tpu"}, "no device tpu"),
     ],
 )
@@ -130,6 +131,13 @@ def test_a_bad_alias_is_named_with_its_row(tmp_path, rows, message):
     (tmp_path / "aliases.csv").write_text(rows, encoding="utf-8")
     with pytest.raises(MainlocError, match=message):
         locate("甲", aliases=tmp_path / "aliases.csv")
+
+
+def test_an_alias_may_give_its_levels_in_separate_cells(tmp_path):
+    (tmp_path / "aliases.csv").write_text("蓝鲸厂,浙江省,绍兴市,柯桥区", encoding="utf-8")
+    assert (
+        place("蓝鲸厂昨日发生火灾，蓝鲸厂已停产。", aliases=tmp_path / "aliases.csv")[3] == "柯桥区"
+    )
 
 
 def test_the_core_leaves_beam_unloaded():

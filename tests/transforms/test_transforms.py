@@ -28,6 +28,17 @@ def test_locate_articles_takes_dicts_and_rows():
         assert_that(counties, equal_to(["义乌市"]), "rows")
 
 
+def test_a_batch_of_odd_records_does_not_stop_a_pipeline():
+    with embedded_pipeline([]) as pipeline:
+        errors = (
+            pipeline
+            | beam.Create([{"id": 1}] * 12)
+            | LocateArticles()
+            | beam.Map(lambda row: row["error"])
+        )
+        assert_that(errors, equal_to(["no text"] * 12))
+
+
 def test_the_graph_survives_the_portable_runner_api(tmp_path):
     class RoundTrip(PlainRunner):
         def locate(self, tasks):
