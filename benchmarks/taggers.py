@@ -36,9 +36,9 @@ def tagger_lines(articles: pd.DataFrame, device: str) -> Iterator[str]:
 def _tag_plainly(tagger: Tagger, text: JoinedText) -> None:
     """jieba, padded fp32 batches in the order of the text, and pytorch-crf's decoder."""
     pieces = sentences(text, tagger.config.longest_piece)
-    segments = tagger.segments(text, pieces)
+    word_features = tagger.word_features(text, pieces)
     for start in range(0, len(pieces.starts), _PLAIN_BATCH):
         inputs = tagger.inputs(
-            text, segments, padded(pieces.take(slice(start, start + _PLAIN_BATCH)))
+            text, word_features, padded(pieces.take(slice(start, start + _PLAIN_BATCH)))
         )
         tagger.network.crf.decode(tagger.network(inputs), inputs.mask)

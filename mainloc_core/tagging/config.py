@@ -11,7 +11,14 @@ RECIPES = Path(__file__).parent / "recipes.toml"
 COLUMN_BLOCK_ROWS = 100  # Yuan et al.'s convolutions span a sentence of exactly this length
 
 EncoderName = Literal[
-    "bilstm", "idcnn", "idlstm", "idlstm_attention", "dcl_bilstm", "dcba_bilstm", "residual_cnn"
+    "bilstm",
+    "idcnn",
+    "idlstm",
+    "idlstm_attention",
+    "dcl_bilstm",
+    "dcba_bilstm",
+    "residual_cnn",
+    "cnn_bilstm",
 ]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]
 SizeOrOff = Annotated[int, msgspec.Meta(ge=0, le=1 << 20)]
@@ -28,6 +35,7 @@ class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     segment_size: SizeOrOff = 20
     bigram_size: SizeOrOff = 0
     bigram_buckets: Size = 1 << 16
+    dictionary_size: SizeOrOff = 0
     lstm_size: Size = 100
     filters: Size = 100
     dilations: tuple[Size, ...] = (1, 1, 2)
@@ -41,7 +49,7 @@ class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def input_size(self) -> int:
-        return self.character_size + self.segment_size + self.bigram_size
+        return self.character_size + self.segment_size + self.bigram_size + self.dictionary_size
 
 
 class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,6 +61,7 @@ class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: float = 0.001
     decay: bool = False
     averaging: Share = 0.99
+    hidden_characters: Share = 0.0  # shown as unknown, so that context has to be used
     swapped_copies: SizeOrOff = 0
     seed: int = 0
 

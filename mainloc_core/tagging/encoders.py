@@ -163,7 +163,22 @@ class ResidualCNN(nn.Module):
         return states
 
 
-Encoder = BiLSTM | IteratedCNN | IDLSTM | ColumnBlockBiLSTM | ResidualCNN
+class CNNThenBiLSTM(nn.Module):
+    """A BiLSTM that reads the residual convolutions' states. The head sees both."""
+
+    def __init__(self, config: TaggerConfig) -> None:
+        super().__init__()
+        self.cnn = ResidualCNN(config)
+        self.norm = nn.LayerNorm(self.cnn.size)
+        self.lstm = BiLSTM(self.cnn.size, config)
+        self.size = self.cnn.size + self.lstm.size
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        convolved = self.norm(self.cnn(inputs, mask))
+        return torch.cat([convolved, self.lstm(convolved, mask)], dim=-1)
+
+
+Encoder = BiLSTM | IteratedCNN | IDLSTM | ColumnBlockBiLSTM | ResidualCNN | CNNThenBiLSTM
 
 
 def build_encoder(config: TaggerConfig) -> Encoder:
@@ -178,3 +193,5 @@ def build_encoder(config: TaggerConfig) -> Encoder:
             return ColumnBlockBiLSTM(config, full_block=config.encoder == "dcba_bilstm")
         case "residual_cnn":
             return ResidualCNN(config)
+        case "cnn_bilstm":
+            return CNNThenBiLSTM(config)

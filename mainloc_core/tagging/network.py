@@ -9,6 +9,7 @@ from torchcrf import CRF
 
 from mainloc_core.tagging.config import TaggerConfig
 from mainloc_core.tagging.decoding import viterbi
+from mainloc_core.tagging.dictionary import MATCH_BITS
 from mainloc_core.tagging.encoders import build_encoder
 from mainloc_core.tagging.tags import legal_moves, tag_count
 
@@ -19,10 +20,11 @@ _HEAD_START = 4.0
 
 
 class Inputs(NamedTuple):
-    """Character ids and places in the word, both [sentences, length] and 0 at padding."""
+    """Character ids, places in words and dictionary matches: [sentences, length], padded with 0."""
 
     characters: Tensor
-    segments: Tensor
+    segments: Tensor | None = None
+    matches: Tensor | None = None
 
     @property
     def mask(self) -> Tensor:
@@ -43,6 +45,9 @@ class TaggerNetwork(nn.Module):
         if config.bigram_size:
             self.bigrams = nn.Embedding(config.bigram_buckets, config.bigram_size)
             nn.init.zeros_(self.bigrams.weight)
+        self.matches = (
+            nn.Linear(MATCH_BITS, config.dictionary_size) if config.dictionary_size else None
+        )
         self.encoder = build_encoder(config)
         tags = tag_count(len(config.types))
         self.output = _output_layers(config, self.encoder.size, tags)
@@ -57,6 +62,9 @@ class TaggerNetwork(nn.Module):
             previous = functional.pad(inputs.characters, (1, -1))
             pairs = previous * _BIGRAM_MULTIPLIER + inputs.characters
             parts.append(self.bigrams(pairs % self.config.bigram_buckets))
+        if self.matches is not None and inputs.matches is not None:
+            bits = torch.arange(MATCH_BITS, device=inputs.matches.device)
+            parts.append(self.matches((inputs.matches.unsqueeze(-1) >> bits & 1).float()))
         mask = inputs.mask.unsqueeze(-1).float()
         return self.encoder(self._drop(torch.cat(parts, dim=-1).mul_(mask)), mask)
 

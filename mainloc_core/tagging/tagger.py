@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from mainloc_core.arrays import Ints
+from mainloc_core.tagging.dictionary import word_matches
 from mainloc_core.tagging.network import FIRST_CHARACTER, PADDING, UNKNOWN, Inputs, TaggerNetwork
 from mainloc_core.tagging.pieces import Pieces, packed_layouts, padded_layouts, sentences
 from mainloc_core.tagging.segmentation import places_in_words
@@ -62,18 +63,21 @@ class Tagger:
         """The network's numbers for the characters at some positions."""
         return self._ids.take(text.codes.take(positions))
 
-    def segments(self, text: JoinedText, pieces: Pieces) -> Ints:
-        """The segmentation feature of each character in the pieces, if the network has one."""
-        segments = np.zeros(len(text.codes) + 1, dtype=np.uint8)
+    def word_features(self, text: JoinedText, pieces: Pieces) -> dict[str, Ints]:
+        """What the network is told about each character's words, by its name in `Inputs`."""
+        features = {}
         if self.config.segment_size:
-            for start, end in zip(pieces.starts.tolist(), pieces.ends.tolist(), strict=True):
-                segments[start:end] = places_in_words(spell(text.codes[start:end]))
-        return segments
+            features["segments"] = _piece_by_piece(places_in_words, text, pieces)
+        if self.config.dictionary_size:
+            features["matches"] = _piece_by_piece(word_matches, text, pieces)
+        return features
 
-    def inputs(self, text: JoinedText, segments: Ints, layout: Ints) -> Inputs:
-        characters = np.where(layout < 0, PADDING, self.ids_at(text, layout))
-        columns = (characters, segments.take(layout).astype(np.int64))
-        return Inputs(*(torch.from_numpy(column).to(self.device) for column in columns))
+    def inputs(self, text: JoinedText, word_features: dict[str, Ints], layout: Ints) -> Inputs:
+        columns = {name: values.take(layout) for name, values in word_features.items()}
+        columns["characters"] = np.where(layout < 0, PADDING, self.ids_at(text, layout))
+        return Inputs(
+            **{name: torch.from_numpy(column).to(self.device) for name, column in columns.items()}
+        )
 
     def _layouts(self, pieces: Pieces) -> Iterator[Ints]:
         if self.config.encoder == "residual_cnn" and self.config.head == "softmax":
@@ -84,16 +88,23 @@ class Tagger:
         self, text: JoinedText, pieces: Pieces, step: Callable[[Inputs, Ints], Tensor]
     ) -> list[tuple[Ints, Tensor]]:
         """Results stay on the device, so the CPU lays out the next batch while a GPU works."""
-        segments = self.segments(text, pieces)
+        word_features = self.word_features(text, pieces)
         half = torch.autocast(self.device.type, torch.float16, enabled=self.device.type == "cuda")
         while True:
             try:
                 with torch.no_grad(), half:
                     return [
-                        (layout, step(self.inputs(text, segments, layout), layout))
+                        (layout, step(self.inputs(text, word_features, layout), layout))
                         for layout in self._layouts(pieces)
                     ]
             except torch.OutOfMemoryError:
                 if self.batch_characters <= _FEWEST_BATCH_CHARACTERS:
                     raise
                 self.batch_characters //= 2
+
+
+def _piece_by_piece(feature: Callable[[str], Ints], text: JoinedText, pieces: Pieces) -> Ints:
+    values = np.zeros(len(text.codes) + 1, dtype=np.int64)  # padding reads the last slot
+    for start, end in zip(pieces.starts.tolist(), pieces.ends.tolist(), strict=True):
+        values[start:end] = feature(spell(text.codes[start:end]))
+    return values

@@ -18,7 +18,7 @@ from mainloc_core.tagging.augmentation import swapped_copies
 from mainloc_core.tagging.checkpoint import Progress, restore_checkpoint, save_checkpoint
 from mainloc_core.tagging.config import Recipe, TaggerConfig
 from mainloc_core.tagging.corpus import Sentence, join_sentences
-from mainloc_core.tagging.network import FIRST_CHARACTER, TaggerNetwork
+from mainloc_core.tagging.network import FIRST_CHARACTER, UNKNOWN, TaggerNetwork
 from mainloc_core.tagging.pieces import padded, sentences
 from mainloc_core.tagging.scoring import score_tagger
 from mainloc_core.tagging.tagger import Tagger
@@ -58,7 +58,7 @@ class TaggerTraining:
             self.learner.network.parameters(), betas=(0.9, 0.98), eps=1e-9, fused=True
         )
         self.pieces = sentences(self.text, config.longest_piece)
-        self.segments = self.learner.segments(self.text, self.pieces)
+        self.word_features = self.learner.word_features(self.text, self.pieces)
         self.tags = tags_of(spans, len(self.text.codes))
         self.bfloat16 = bfloat16
         self.progress = Progress(xxhash.xxh3_64_hexdigest(msgspec.json.encode([recipe, corpus])))
@@ -107,7 +107,10 @@ class TaggerTraining:
         # Few distinct shapes, because torch compiles and keeps kernels for each.
         spare = -layout.shape[1] % _LENGTH_STEP
         layout = np.pad(layout, ((0, 0), (0, spare)), constant_values=-1)
-        inputs = self.learner.inputs(self.text, self.segments, layout)
+        inputs = self.learner.inputs(self.text, self.word_features, layout)
+        if share := self.schedule.hidden_characters:
+            hidden = torch.rand(layout.shape, device=device) < share
+            inputs.characters.masked_fill_(hidden & inputs.mask, UNKNOWN)
         with torch.autocast(device.type, torch.bfloat16, enabled=self.bfloat16):
             scores = network(inputs)
         loss = network.loss(scores, torch.from_numpy(self.tags[layout]).to(device), inputs.mask)

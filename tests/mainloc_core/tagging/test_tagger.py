@@ -12,6 +12,7 @@ from mainloc_core import locate
 from mainloc_core.model import Model
 from mainloc_core.tagging.config import EncoderName, TaggerConfig
 from mainloc_core.tagging.decoding import viterbi
+from mainloc_core.tagging.dictionary import MATCH_BITS, word_matches
 from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.pieces import sentences
 from mainloc_core.tagging.tagger import Tagger
@@ -23,9 +24,8 @@ TEXTS = [article["body"] for article in ARTICLES[:6]] + ["", "甲", "很长" * 1
 
 def random_tagger(encoder, head):
     torch.manual_seed(0)
-    config = TaggerConfig(
-        encoder, head, character_size=8, segment_size=4, lstm_size=8, filters=8, longest_piece=100
-    )
+    sizes = {"character_size": 8, "segment_size": 4, "dictionary_size": 4, "lstm_size": 8}
+    config = TaggerConfig(encoder, head, **sizes, filters=8, longest_piece=100)
     network = TaggerNetwork(
         config, torch.from_numpy(np.unique(fold_codes("".join(TEXTS))).astype(np.int32))
     )
@@ -79,6 +79,15 @@ def test_sentences_cover_each_character_once(texts, longest):
         texts
     )
     assert (pieces.lengths <= longest).all()
+
+
+def test_dictionary_matches_mark_overlapping_words():
+    matches = word_matches("南京市长江大桥")  # 南京, 南京市, 长江 and 长江大桥 are places
+    begins, inside, ends, _ = (
+        np.flatnonzero(matches >> bit & 1).tolist() for bit in range(0, MATCH_BITS, MATCH_BITS // 4)
+    )
+    assert {0, 3} <= {*begins} and {1, 4, 5} <= {*inside} and {1, 2, 4, 6} <= {*ends}
+    assert 6 not in begins + inside and 0 not in inside + ends
 
 
 def test_running_out_of_memory_shrinks_the_batch(monkeypatch):

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from msgspec.structs import replace
 from seqeval.metrics import classification_report
 
 from mainloc_core.errors import UsageError
@@ -31,6 +32,15 @@ def trained():
 
 def test_a_small_tagger_learns_its_corpus(trained):
     assert score_tagger(trained, CORPUS)["f1"] == 100
+
+
+def test_hidden_characters_teach_names_by_their_context():
+    corpus = [Sentence(f"我在{name}开会", [(2, 4, "LOC")]) for name in ("厦门", "福州")] * 8
+    corpus += [Sentence(f"我们{word}开会", []) for word in ("明天", "正要")] * 8
+    network = TaggerConfig("bilstm", character_size=16, segment_size=0, lstm_size=16, dropout=0)
+    schedule = replace(recipe(40).schedule, hidden_characters=0.5)
+    tagger = TaggerTraining(Recipe(network, schedule), corpus).run()
+    assert score_tagger(tagger, [Sentence("我在拉萨开会", [(2, 4, "LOC")])])["f1"] == 100
 
 
 def test_a_resumed_run_ends_as_an_undisturbed_one_does(tmp_path, monkeypatch):
