@@ -15,7 +15,6 @@ from pipelines.command import Exit, Parser, local_path, number, run
 
 if TYPE_CHECKING:
     from mainloc_core.model import Model
-    from mainloc_core.tagging.corpus import Sentence
 
 log = logging.getLogger(__name__)
 CHECKPOINT = "checkpoint.safetensors"
@@ -32,8 +31,6 @@ def build_parser() -> Parser:
     add("--dev", metavar="FILE", help="choose the best epoch, and stop early, by this")
     add("--recipe", default="paper", help="a shipped recipe's name, or a TOML file")
     add("--vectors", metavar="FILE", help="character vectors in word2vec's text format")
-    add("--teacher", metavar="MODEL", help="a model that tags --unlabelled, to train on as well")
-    add("--unlabelled", nargs="+", metavar="PATH", help="articles for --teacher to tag")
     add(
         "--bfloat16",
         action="store_true",
@@ -51,12 +48,12 @@ def build_parser() -> Parser:
         metavar="PATH",
         help="shows which names are usually ordinary words",
     )
+    options.add_reading_flags(ranker)
     for part in (tagger, ranker):
         part.add_argument("--output", type=local_path, required=True, metavar="DIR")
         part.add_argument("--epochs", type=number(int, 1))
         part.add_argument("--seed", type=number(int, 0), default=0)
         options.add_device_flag(part)
-        options.add_reading_flags(part)
     return parser
 
 
@@ -97,37 +94,16 @@ def _train_tagger(flags: argparse.Namespace) -> "Model":
     corpus = [sentence for path in flags.train for sentence in read_sentences(path)]
     dev = read_sentences(flags.dev) if flags.dev else []
     vectors = read_vectors(flags.vectors, recipe.network.character_size) if flags.vectors else None
-    taught = _taught_sentences(flags, recipe.network.types)
-    device = choose_device(flags.device)
-    training = TaggerTraining(recipe, corpus + taught, vectors, device, flags.bfloat16)
+    training = TaggerTraining(recipe, corpus, vectors, choose_device(flags.device), flags.bfloat16)
     tagger = training.run(dev, flags.output / CHECKPOINT)
     notes = {
         "data": ["/".join(Path(path).parts[-2:]) for path in flags.train],
         "sentences": len(corpus),
-        "model_labelled_sentences": len(taught),
         "schedule": recipe.schedule,
         "best_epoch": training.progress.best_epoch,
         "dev_f1": training.progress.best_f1 if dev else None,
     }
     return Model.around(tagger, notes)
-
-
-def _taught_sentences(flags: argparse.Namespace, types: tuple[str, ...]) -> list["Sentence"]:
-    from mainloc_core.evaluation.labels import read_unlabelled
-    from mainloc_core.model import Model, choose_device
-    from mainloc_core.model_folder import ModelFolder
-    from mainloc_core.tagging.self_training import tagged_by
-
-    if bool(flags.teacher) != bool(flags.unlabelled):
-        raise UsageError("--teacher and --unlabelled go together")
-    if not flags.teacher:
-        return []
-    teacher = Model.load(ModelFolder.read(flags.teacher), choose_device(flags.device)).tagger
-    if missing := [kind for kind in types if kind not in teacher.config.types]:
-        raise UsageError(f"the recipe has the type {missing[0]}, but {flags.teacher} does not")
-    articles = read_unlabelled(flags.unlabelled, options.read_options(flags))
-    log.info("Tagging the unlabelled articles with %s", flags.teacher)
-    return tagged_by(teacher, [part for a in articles for part in (a.title, a.body) if part])
 
 
 def _train_ranker(flags: argparse.Namespace) -> "Model":

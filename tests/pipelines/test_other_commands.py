@@ -129,20 +129,6 @@ def test_a_tagger_and_a_ranker_are_trained_into_a_folder_that_serves(mainloc, tm
     assert locate(ARTICLES, model=model)["model"][0].startswith("mine@")
 
 
-def test_a_teacher_passes_on_names_that_the_corpus_lacks(mainloc, tmp_path):
-    corpus = save(tmp_path / "train.jsonl", [{"text": "大家好", "entities": []}] * 8)
-    news = save(tmp_path / "news.jsonl", [{"body": "他在厦门工作。"}] * 8)
-    test = save(tmp_path / "test.jsonl", [{"text": "他在厦门工作。", "entities": [[2, 4, "LOC"]]}])
-    recipe, model = tmp_path / "recipe.toml", tmp_path / "mine"
-    recipe.write_text("[schedule]\nepochs = 12\nlearning_rate = 0.005\nbatch_sentences = 4\n")
-    train = ("train", "tagger", "--train", corpus, "--recipe", recipe, "--output", model)
-    assert "go together" in mainloc(*train, "--teacher", "paper", code=Exit.USAGE)
-    mainloc(*train, "--teacher", "paper", "--unlabelled", news)
-    assert (
-        json.loads(mainloc("evaluate", "--model", model, "--tagged", test, "--json"))["f1"] == 100
-    )
-
-
 def test_train_leaves_a_folder_of_other_files_alone(mainloc, tmp_path):
     assert "not a model" in mainloc(
         "train",

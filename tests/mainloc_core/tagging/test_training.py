@@ -8,7 +8,6 @@ from mainloc_core.tagging.augmentation import swapped_copies
 from mainloc_core.tagging.config import Recipe, Schedule, TaggerConfig
 from mainloc_core.tagging.corpus import Sentence, read_sentences
 from mainloc_core.tagging.scoring import score_tagger
-from mainloc_core.tagging.self_training import tagged_by
 from mainloc_core.tagging.training import TaggerTraining
 from mainloc_core.text import JoinedText
 
@@ -33,12 +32,6 @@ def trained():
 
 def test_a_small_tagger_learns_its_corpus(trained):
     assert score_tagger(trained, CORPUS)["f1"] == 100
-
-
-def test_a_teacher_gives_the_sentences_in_which_it_finds_names(trained):
-    texts = ["", "教育部在京开会", "。我在厦门的教育部门"]
-    assert tagged_by(trained, texts) == [CORPUS[1], CORPUS[0]]
-    assert tagged_by(trained, []) == []
 
 
 def test_hidden_characters_teach_names_by_their_context():
