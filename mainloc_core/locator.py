@@ -46,18 +46,12 @@ class Locator:
         """Both steps, in a caller's process."""
         threads = torch.get_num_threads()
         # Threads cost the small model more than they gain, but so does changing their number.
-        use_one = (
-            threads > 1
-            and self.model.meta.method == "places"
-            and texts.characters > _WORTH_ONE_THREAD
-        )
+        use_one = self.model.meta.method == "places" and texts.characters > _WORTH_ONE_THREAD
         try:
-            if use_one:
-                torch.set_num_threads(1)
+            _use_threads(1 if use_one else threads)
             return self.rank(texts, self.tag(texts), candidate_count)
         finally:
-            if use_one:
-                torch.set_num_threads(threads)
+            _use_threads(threads)
 
 
 @lru_cache(maxsize=4)
@@ -73,7 +67,11 @@ def shared_locator(choice: ModelChoice) -> Locator:
 
 def worker_locator(choice: ModelChoice) -> Locator:
     """For a Beam worker: it has one core, and its threads must not each load a copy."""
-    if torch.get_num_threads() > 1:  # setting it discards the compiled kernels
-        torch.set_num_threads(1)
+    _use_threads(1)
     with _LOADING:
         return shared_locator(choice)
+
+
+def _use_threads(count: int) -> None:
+    if torch.get_num_threads() != count:  # setting it discards the compiled kernels
+        torch.set_num_threads(count)

@@ -54,10 +54,10 @@ def with_config(arguments: list[str]) -> list[str]:
     parser = Parser(add_help=False)
     parser.add_argument("--config")
     name = parser.parse_known_args(arguments)[0].config
+    if not name:
+        return arguments
     given = {argument.partition("=")[0] for argument in arguments}
-    added = (
-        [flag for flag in config_flags(name) if flag.partition("=")[0] not in given] if name else []
-    )
+    added = [flag for flag in config_flags(name) if flag.partition("=")[0] not in given]
     return [*added, *arguments]
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,13 +16,7 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fault, Fields
 from mainloc_core.archive.shards import read_articles
 from mainloc_core.errors import UnreadableFileError, UsageError
-from mainloc_core.gazetteer.places import (
-    ABROAD_NAME,
-    NOWHERE,
-    OWN_COUNTRY_CODES,
-    Level,
-    load_places,
-)
+from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE, OWN_COUNTRY_CODES, load_places
 
 _LEVELS = (("province", "省", "省份"), ("city", "市", "城市"), ("county", "县", "区县"))
 _MAINLAND = ("CN", "中国")
@@ -75,16 +68,11 @@ def place_of_columns(
         code = country.upper()
         province = _PROVINCE_OF_CODE.get(code) or (f"F:{code}" if code.isascii() else country)
     # 吉林 in the column for provinces is the province.
-    province = _provinces_by_short_name().get(province or "", province)
+    province = load_places().provinces_by_short_name.get(province or "", province)
     path = "/".join(dict.fromkeys(filter(None, (province, city, county))))
     if not path and country:
         raise ValueError(f"{country} needs a province; leave both empty for nowhere")
     return place_named(path) if path else NOWHERE
-
-
-@cache
-def _provinces_by_short_name() -> dict[str, str]:
-    return {place.short: place.name for place in load_places().all if place.level == Level.PROVINCE}
 
 
 def _rows(file: InputFile, options: ReadOptions) -> Iterator[tuple[int, Fields]]:

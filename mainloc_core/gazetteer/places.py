@@ -98,6 +98,10 @@ class Places:
         return self.all[number]
 
     @cached_property
+    def provinces_by_short_name(self) -> dict[str, str]:
+        return {place.short: place.name for place in self.all if place.level == Level.PROVINCE}
+
+    @cached_property
     def table(self) -> pa.Table:
         """The output columns and `path` of each place."""
         return pa.Table.from_pylist([{**place.columns(), "path": place.path} for place in self.all])

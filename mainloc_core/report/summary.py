@@ -10,7 +10,7 @@ import pyarrow.dataset as ds
 
 from mainloc_core.arrays import Floats
 from mainloc_core.dataset.output import open_output
-from mainloc_core.gazetteer.places import MUNICIPALITIES, Level, load_places
+from mainloc_core.gazetteer.places import MUNICIPALITIES, load_places
 
 CONFIDENCE_BINS = 10
 _HEADLINES, _LONGEST_HEADLINE = 6, 120
@@ -88,9 +88,7 @@ def summarise(folder: str) -> dict[str, Any]:
     return {
         "name": folder.rstrip("/").rpartition("/")[2],
         "partitions": {name: partition.figures() for name, partition in partitions.items()},
-        "provinces": {
-            place.short: place.name for place in load_places().all if place.level == Level.PROVINCE
-        },
+        "provinces": load_places().provinces_by_short_name,
         "rejects": Counter(
             reason.partition(":")[0] for some in reasons for reason in some
         ).most_common(),

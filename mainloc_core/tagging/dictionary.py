@@ -30,6 +30,7 @@ def _classes_by_word() -> dict[str, int]:
             common = int(frequency) >= _COMMON_FREQUENCY
             bits = 1 << class_of.get(tag, _OTHER) | common << _COMMON
             classes[word] = classes.get(word, 0) | bits
+    # An automaton like the lexicon's takes seconds to build for this many words.
     return {word[:end]: 0 for word in classes for end in range(1, len(word))} | classes
 
 
