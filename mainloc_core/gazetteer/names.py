@@ -45,10 +45,21 @@ def crowded_names() -> dict[str, Readings]:
     return _known_and_crowded()[1]
 
 
+def scope_groups() -> dict[str, list[str]]:
+    """The words, such as 全省, that say how wide a story is, under the names of their groups."""
+    return {group: words.split() for group, words in data_rows(DATA / "scope_words.tsv")}
+
+
 def scope_words() -> dict[str, int]:
-    """The group of each word, such as 全省, that says how wide a story is."""
-    rows = enumerate(data_rows(DATA / "scope_words.tsv"))
-    return {word: group for group, (_, words) in rows for word in words.split()}
+    """The number of each such word's group."""
+    return {word: group for group, words in enumerate(scope_groups().values()) for word in words}
+
+
+def abbreviations() -> Iterator[tuple[str, str, str]]:
+    """Each one-character form, its place's label, and the frames, such as 在_, that it needs."""
+    for frames, forms in data_rows(DATA / "abbreviations.tsv"):
+        for form, label in (pair.split("=") for pair in forms.split()):
+            yield form, label, frames
 
 
 @cache
@@ -119,9 +130,8 @@ def _rows_in(folder: Path, kinds: Iterable[int]) -> Iterator[_Row]:
 
 def _abbreviation_rows() -> Iterator[_Row]:
     number = load_places().number
-    for frames, forms in data_rows(DATA / "abbreviations.tsv"):
-        for form, label in (pair.split("=") for pair in forms.split()):
-            yield _Row(frames.replace("_", form), number[label], ABBREVIATED)
+    for form, label, frames in abbreviations():
+        yield _Row(frames.replace("_", form), number[label], ABBREVIATED)
 
 
 def _reserve_province_names(names: dict[str, Readings]) -> None:

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from mainloc_core.arrays import Flags, Floats, Ints, rank_within
-from mainloc_core.gazetteer.places import DATA, NOWHERE, Level, data_rows, load_places
+from mainloc_core.gazetteer.names import scope_groups
+from mainloc_core.gazetteer.places import NOWHERE, Level, load_places
 from mainloc_core.ranking.mentions import FAR
 from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.shape import FeatureNames
@@ -90,7 +91,6 @@ def _home_is(level: Level) -> Feature:
     return lambda f: f.gazetteer.level[f.readings.homes] == level
 
 
-SCOPE_GROUPS = [group for group, _ in data_rows(DATA / "scope_words.tsv")]
 ARTICLE: dict[str, Feature] = {
     "has_no_title": lambda f: f.first_length == 0,
     "body_length": lambda f: _log(f.second_length) / 2,
@@ -100,7 +100,7 @@ ARTICLE: dict[str, Feature] = {
     **{
         f"{group}_words_in_{name}": _scope_words(zone, number)
         for zone, name in enumerate(("heading", "body"))
-        for number, group in enumerate(SCOPE_GROUPS)
+        for number, group in enumerate(scope_groups())
     },
     "says_ours_at_home": lambda f: 2 * _log(f.readings.scope_words.ours * (f.readings.homes > 0)),
     "home_is_province": _home_is(Level.PROVINCE),

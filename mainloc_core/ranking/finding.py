@@ -8,14 +8,12 @@ import numpy as np
 from mainloc_core.arrays import Flags, Ints, rank_within
 from mainloc_core.gazetteer.history import former_parents
 from mainloc_core.gazetteer.lexicon import Condition, Lexicon
-from mainloc_core.gazetteer.names import scope_words
+from mainloc_core.gazetteer.names import abbreviations, scope_words
 from mainloc_core.gazetteer.places import (
-    DATA,
     MUNICIPALITIES,
     NOWHERE,
     OWN_COUNTRY_CODES,
     Level,
-    data_rows,
     load_places,
 )
 from mainloc_core.ranking.mentions import Mentions, Repeats
@@ -152,7 +150,6 @@ def _former_parents() -> Ints:
 @cache
 def _is_form() -> Flags:
     """By code: whether it is the one-character form of a place."""
-    rows = data_rows(DATA / "abbreviations.tsv")
     flags = np.zeros(CODE_COUNT, dtype=bool)
-    flags[[ord(pair[0]) for _, forms in rows for pair in forms.split()]] = True
+    flags[[ord(form) for form, _, _ in abbreviations()]] = True
     return flags
