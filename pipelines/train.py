@@ -164,19 +164,15 @@ def _train_ranker(flags: argparse.Namespace) -> "Model":
 
 def _train_reader(flags: argparse.Namespace) -> "Model":
     from mainloc_core.model.folder import ModelFolder
-    from mainloc_core.model.networks import Model, choose_device
+    from mainloc_core.model.networks import choose_device
     from mainloc_core.tagging.config import BaseModel
-    from mainloc_core.training.reader import EPOCHS, starting_reader, train_reader
+    from mainloc_core.training.reader import EPOCHS, ReaderPlan, train_reader
 
-    data, folder = _labelled_data(flags), ModelFolder.read(flags.quick)
+    start, quick = ModelFolder.read(flags.model), ModelFolder.read(flags.quick)
     base = BaseModel(str(flags.base.resolve()), revision="") if flags.base else None
-    reader = starting_reader(flags.adapter, flags.model, base, choose_device(flags.device))
-    quick, epochs, seed = (
-        Model.load(folder.quick or folder),
-        flags.epochs or EPOCHS,
-        flags.seed or 0,
-    )
-    return train_reader(quick, reader, flags.adapter, data, epochs, seed, flags.output / SCRATCH)
+    plan = ReaderPlan(flags.adapter, base, flags.epochs or EPOCHS, flags.seed or 0)
+    data, device = _labelled_data(flags), choose_device(flags.device)
+    return train_reader(start, quick.quick or quick, data, plan, device, flags.output / SCRATCH)
 
 
 def _labelled_data(flags: argparse.Namespace) -> "RankerData":

@@ -26,14 +26,14 @@ class CloseReading(NamedTuple):
 def read_closely(
     tagger: Tagger, text: ArticleText, hits: Hits, perform: Perform | None = None
 ) -> CloseReading:
-    """Training gives its own `perform`, to keep gradients or to use stored states."""
+    """Training gives its own `perform`, to keep gradients."""
     starts, ends = text.field_bounds
     tokens = [_tokens(tagger, text, n) for n in range(0, len(starts), 2)]
     edges = edges_of(hits.starts, hits.ends)
     fields = np.searchsorted(starts, edges, side="right") - 1
     owners = fields >> 1
     columns = edges - starts[fields] + (fields & 1) * ((ends - starts)[2 * owners] + 1)
-    is_read = columns < np.array(list(map(len, tokens)))[owners]
+    is_read = np.repeat(columns[1::2] < np.array(list(map(len, tokens)))[owners[1::2]], 2)
 
     def read() -> CloseReading:
         size = tagger.network.encoder.size

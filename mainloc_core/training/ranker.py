@@ -112,8 +112,8 @@ class School:
 
     def __init__(self, model: Model, tagged: Sequence[Sentence], draw: random.Random) -> None:
         self._model, self._draw = model, draw
-        self._method = PlaceLearner(model, RankerShape(todays_features()), None).method
-        self._edges = TaggedEdges.of(tagged, self._method) if tagged else None
+        self.method = PlaceLearner(model, RankerShape(todays_features()), None).method
+        self._edges = TaggedEdges.of(tagged, self.method) if tagged else None
 
     def fitted(self, shape: RankerShape, lessons: Sequence[Lesson], epochs: int) -> PlaceLearner:
         learner = PlaceLearner(self._model, shape, self._edges)
@@ -124,10 +124,12 @@ class School:
         self, learner: PlaceLearner, lessons: Sequence[Lesson], epochs: int, pace: float = 1.0
     ) -> None:
         log.info("Fitting a network to %d articles", len(lessons))
-        marked = list(marked_lessons(self._method, lessons))
-        variations = Variations(marked, self._model.name_counts, self._draw)
-        epochs = enough_epochs(epochs, lessons)
+        variations, epochs = self.variations(lessons), enough_epochs(epochs, lessons)
         fit(learner, lambda: batches_of(variations.epoch()), epochs, pace=pace)
+
+    def variations(self, lessons: Sequence[Lesson]) -> Variations:
+        marked = list(marked_lessons(self.method, lessons))
+        return Variations(marked, self._model.name_counts, self._draw)
 
 
 def with_headlines(articles: Sequence[Lesson]) -> list[Lesson]:

@@ -5,20 +5,26 @@ import subprocess
 import sys
 
 import huggingface_hub
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 from transformers import BertConfig, BertModel
 
 from mainloc_core import MainlocError, locate
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.evaluation.labels import read_labelled
 from mainloc_core.model.choice import ModelChoice
 from mainloc_core.model.folder import ModelFolder
+from mainloc_core.model.networks import Model
 from mainloc_core.tagging import base_model, bert
 from mainloc_core.tagging.config import BaseModel, Recipe, Schedule, TaggerConfig
 from mainloc_core.tagging.scoring import score_tagger
 from mainloc_core.text.folding import fold
 from mainloc_core.training import fitting, ranker
 from mainloc_core.training.corpus import Sentence
+from mainloc_core.training.lessons import lessons_of
+from mainloc_core.training.reader_learners import ReaderLearner, StoredReaderLearner
 from mainloc_core.training.tagger import TaggerTraining
 from pipelines import cli
 from pipelines.command import Exit, run
@@ -102,6 +108,39 @@ def test_training_resumes_after_the_last_whole_epoch(cascade, tmp_path, monkeypa
         assert train_reader(*flags) == Exit.INTERRUPTED
     assert train_reader(*flags) == Exit.DONE
     assert "Resuming after epoch 1" in capsys.readouterr().err
+
+
+def test_a_kept_adapter_reads_no_article_twice(cascade, tmp_path, monkeypatch, capsys):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fitting, "save_checkpoint", stop)
+        assert train_reader(tmp_path / "mine", "--model", cascade) == Exit.INTERRUPTED
+    assert f"Reading {len(CASES)} articles" in capsys.readouterr().err
+    monkeypatch.setattr(bert.BertEncoder, "forward", stop)
+    assert train_reader(tmp_path / "mine", "--model", cascade) == Exit.DONE
+
+
+def test_stored_states_give_the_scores_of_a_new_reading(cascade, tmp_path):
+    model = Model.load(ModelFolder.read(str(cascade)))
+    lessons = lessons_of(read_labelled([str(HARD_CASES)], ReadOptions()))
+    lessons += [lessons[0]._replace(title="", body=body) for body in ("无", "甲" * 508 + "洛阳")]
+    parts = (model.method({}), model.tagger, model.ranker)
+    stored = StoredReaderLearner(*parts, tmp_path)
+    stored.store(lessons[::-1])
+    [(_, expected)], [(_, found)] = ReaderLearner(*parts).scored(lessons), stored.scored(lessons)
+    np.testing.assert_allclose(found.main, expected.main, atol=0.01)
+
+
+def test_a_few_labels_refine_the_ranker_and_do_not_replace_it(cascade, tmp_path):
+    def weights_after(name, *flags):
+        assert train_reader(tmp_path / name, "--model", cascade, "--seed", 1, *flags) == Exit.DONE
+        return Model.load(ModelFolder.read(str(tmp_path / name))).ranker.compared.weight
+
+    before = Model.load(ModelFolder.read(str(cascade))).ranker.compared.weight
+    kept, fresh = weights_after("kept"), weights_after("fresh", "--adapter", "fresh")
+    assert 0 < (kept - before).norm() < (fresh - before).norm() / 10
 
 
 def test_the_merged_adapter_gives_the_states_that_it_learned(tiny_bert):
