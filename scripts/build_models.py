@@ -22,7 +22,7 @@ from pipelines.command import run
 from scripts.build_vectors import write_vectors
 from scripts.training_set import CORPORA, LABELS, training_set
 
-TEACHERS = 4
+TEACHERS, READER_EPOCHS = 4, 6
 
 
 def command(*arguments: object) -> None:
@@ -64,14 +64,12 @@ def build_accurate(data: Path, scratch: Path) -> Model:
     learned = [*everything.labelled, *everything.extra]
     chosen = RankerData(
         labelled=[article for article in learned if article.id in read],
-        extra=[article for article in learned if article.id not in read],
         held_out=[article for article in everything.held_out if article.id in read],
     )
-    quick = Model.load(ModelFolder.read("default"))
-    start = reader.starting_reader("keep", "accurate", None, choose_device("auto"))
-    model = reader.train_reader(
-        quick, start, "keep", chosen, reader.EPOCHS, 0, scratch / "accurate"
-    )
+    unread = [article for article in learned if article.id not in read]
+    start, quick = ModelFolder.read("accurate"), ModelFolder.read("default")
+    plan, device = reader.ReaderPlan(epochs=READER_EPOCHS), choose_device("auto")
+    model = reader.train_reader(start, quick, chosen, plan, device, scratch / "accurate", unread)
     cascade = msgspec.structs.replace(model.meta.cascade, quick="default")
     return replace(model, meta=msgspec.structs.replace(model.meta, cascade=cascade))
 

@@ -17,16 +17,21 @@ HELD_OUT_GOLD, HELD_OUT_HEADLINES = 1000, 300
 def training_set(data: Path, for_reader: bool = False) -> RankerData:
     """The model-written articles are there twice, since real news has too few of their traps.
 
-    The reader's adapter has seen DATA's labels, so for it only others are held out.
+    The reader's adapter has seen DATA's labels, so for it only others are held out. It also has
+    labels of its own, for articles that the finished quick model is unsure of.
     """
     pools = [str(data / "pool"), str(data / "wide_pool")]
     pool = {article.id: article for article in read_unlabelled(pools, ReadOptions())}
     gold_files = [str(data / "gold" / f"{name}.jsonl.gz") for name in ("train", "wide_train")]
     gold = read_labelled(gold_files, ReadOptions())
-    chosen, hard, drawn, headlines = (
-        [_labelled(pool[id_], *labels) for id_, *labels in data_rows(LABELS / f"{name}_labels.tsv")]
-        for name in ("subject", "pool", "calibration", "headline")
-    )
+
+    def own(name: str) -> list[Labelled]:
+        rows = data_rows(LABELS / f"{name}_labels.tsv")
+        return [_labelled(pool[id_], *labels) for id_, *labels in rows]
+
+    chosen, hard, drawn, headlines = map(own, ("subject", "pool", "calibration", "headline"))
+    if for_reader:
+        hard, drawn = hard + own("unsure"), drawn + own("unsure_calibration")
     headlines = [headline._replace(id=f"{headline.id}/headline", body="") for headline in headlines]
     for articles in (gold, headlines):
         random.Random(0).shuffle(articles)
@@ -36,8 +41,10 @@ def training_set(data: Path, for_reader: bool = False) -> RankerData:
         *headlines[:HELD_OUT_HEADLINES],
     ]
     invented = [
-        Labelled(kind, title, body, _places(answers))
-        for answers, kind, title, body in data_rows(LABELS / "invented_articles.tsv")
+        Labelled(f"{kind}/{row}", title, body, _places(answers))
+        for row, (answers, kind, title, body) in enumerate(
+            data_rows(LABELS / "invented_articles.tsv")
+        )
     ]
     labelled_ids = {article.id for article in (*chosen, *hard, *drawn)}
     corpora = (data / "ner" / corpus / "train.jsonl.gz" for corpus in CORPORA)
