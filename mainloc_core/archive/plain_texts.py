@@ -95,10 +95,8 @@ def sign_of_many(text: Text, is_one_of_many: bool) -> tuple[str, str] | None:
 
     Among many such files one article each is usual, so it takes a plainer sign.
     """
-    opening, is_long = (
-        text.opening,
-        len(text.start) >= (300_000 if is_one_of_many else 40_000),
-    )
+    opening = text.opening
+    is_long = len(text.start) >= (300_000 if is_one_of_many else 40_000)
     if not is_long and is_one_of_many and opening.count("\n") < _FEW_LINES:
         return None
     lines = _filled(opening)

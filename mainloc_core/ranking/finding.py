@@ -109,10 +109,8 @@ class MentionFinder:
         near = np.flatnonzero(is_near)
         kept[near] = is_present[articles[near], _surroundings()[places[near]]]
 
-        keys, touching = (
-            owners * len(gazetteer) + places,
-            np.flatnonzero(mentions.gaps[owners] == 0),
-        )
+        keys = owners * len(gazetteer) + places
+        touching = np.flatnonzero(mentions.gaps[owners] == 0)
         follows, leads = in_addresses(keys, touching, gazetteer.lineage[:, 1:])
         # In 巢湖市无为县, the first name only says where the second used to belong.
         asked = touching[kept[touching] | ~is_near[touching]]

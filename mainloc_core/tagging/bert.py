@@ -59,6 +59,9 @@ class _LowRank(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         return _ADAPTER_SCALE * (rows @ self.down.T) @ self.up.T
 
+    def as_weight(self) -> Tensor:
+        return _ADAPTER_SCALE * self.up @ self.down
+
 
 class BertEncoder(nn.Module):
     """Only the adapter is among its parameters, so only the adapter is trained and saved.
@@ -92,7 +95,8 @@ class BertEncoder(nn.Module):
         bert = _load_bert(base_folder(self.base))
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
             for layer, added in zip(_adapted_layers(bert), self.adapter, strict=True):
-                layer.weight += added(torch.eye(layer.in_features, device=device)).T.cpu()
+                assert isinstance(added, _LowRank)
+                layer.weight += added.as_weight().cpu()
         return _in_fastest_precision(bert, device)
 
     @contextmanager
