@@ -3,7 +3,6 @@
 import json
 import math
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -15,11 +14,13 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mainloc_core.arrays import Ints
 from mainloc_core.errors import UsageError
 from mainloc_core.tagging.base_model import base_folder
 from mainloc_core.tagging.config import BaseModel
+from mainloc_core.tagging.precision import in_fastest_precision
 from mainloc_core.text.folding import BOUNDARY, CODE_COUNT
 
 _ADAPTED = (
@@ -28,6 +29,7 @@ _ADAPTED = (
 )
 _ADAPTER_SCALE = 2
 _MERGING = threading.Lock()
+_READY_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _SPELLINGS = {BOUNDARY: "[SEP]", " ": "[unused1]", "“": '"', "”": '"', "—": "-"}
 
 
@@ -97,14 +99,16 @@ class BertEncoder(nn.Module):
             for layer, added in zip(_adapted_layers(bert), self.adapter, strict=True):
                 assert isinstance(added, _LowRank)
                 layer.weight += added.as_weight().cpu()
-        return _in_fastest_precision(bert, device)
+        return in_fastest_precision(bert, device)
 
     @contextmanager
     def _adapted(self, device: torch.device) -> Iterator[nn.Module]:
         if self.is_fixed:
             with _MERGING:
                 self._merged = self._merged or [self._merge(device)]
-            yield self._merged[0]
+            # Autocast would widen every normalisation, and cuDNN compiles attention for each shape.
+            with torch.autocast(device.type, enabled=False), sdpa_kernel(_READY_KERNELS):
+                yield self._merged[0]
             return
         bert = _shared_bert(base_folder(self.base)).to(device).train(self.training)
         with ExitStack() as hooks:
@@ -147,38 +151,3 @@ def _load_bert(folder: Path) -> Any:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UsageError(f"the base model in {folder} is damaged; delete it: {error}") from error
     return bert.float().requires_grad_(False)
-
-
-def _in_fastest_precision(bert: Any, device: torch.device) -> nn.Module:
-    bert = bert.to(device).eval()
-    if device.type == "cuda":
-        return bert.half()
-    # Without these instructions bfloat16 is emulated, and eight times slower than float32.
-    if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)():
-        return bert.bfloat16()
-    if "x86" not in torch.backends.quantized.supported_engines:
-        return bert
-    for name, layer in list(bert.named_modules()):
-        if isinstance(layer, nn.Linear):
-            bert.set_submodule(name, _EightBitLinear(layer))
-    return bert
-
-
-class _EightBitLinear(nn.Module):
-    """Each token is scaled by itself first. One scale for all loses too much to a few outliers."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.bias = layer.bias.data
-        layer.register_parameter("bias", None)
-        with warnings.catch_warnings(action="ignore"):
-            from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
-
-            self.product = quantize_dynamic(
-                nn.Sequential(layer), {"0": per_channel_dynamic_qconfig}
-            )
-
-    def forward(self, rows: Tensor) -> Tensor:
-        scales = torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)) + 1e-6
-        product = self.product(rows / scales)
-        return torch.addcmul(self.bias, product, scales, out=product)
