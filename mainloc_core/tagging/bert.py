@@ -95,7 +95,7 @@ class BertEncoder(nn.Module):
 
     def _merge(self, device: torch.device) -> nn.Module:
         bert = _load_bert(base_folder(self.base))
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        with torch.no_grad():
             for layer, added in zip(_adapted_layers(bert), self.adapter, strict=True):
                 assert isinstance(added, _LowRank)
                 layer.weight += added.as_weight().cpu()
@@ -104,11 +104,12 @@ class BertEncoder(nn.Module):
     @contextmanager
     def _adapted(self, device: torch.device) -> Iterator[nn.Module]:
         if self.is_fixed:
-            with _MERGING:
-                self._merged = self._merged or [self._merge(device)]
-            # Autocast would widen every normalisation, and cuDNN compiles attention for each shape.
-            with torch.autocast(device.type, enabled=False), sdpa_kernel(_READY_KERNELS):
-                yield self._merged[0]
+            # Autocast would round the merge, and widen every normalisation.
+            with torch.autocast(device.type, enabled=False):
+                with _MERGING:
+                    self._merged = self._merged or [self._merge(device)]
+                with sdpa_kernel(_READY_KERNELS):  # cuDNN's is compiled anew for each shape
+                    yield self._merged[0]
             return
         bert = _shared_bert(base_folder(self.base)).to(device).train(self.training)
         with ExitStack() as hooks:
