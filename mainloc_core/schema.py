@@ -51,6 +51,9 @@ MENTIONS = pa.field(
 SOURCE_FILE, SOURCE_ROW = pa.field("source_file", pa.string()), pa.field("source_row", pa.int64())
 STORY, CORRECTED = pa.field("story", pa.string()), pa.field("corrected", pa.bool_())
 MODEL = pa.field("model", pa.string())
+URL, TOPICS, EXCERPT = (pa.field(name, pa.string()) for name in ("url", "topics", "excerpt"))
+ADDED = pa.field("added", pa.timestamp("us", CHINA_TIME))
+POINT_LEVEL = pa.field("point_level", pa.string())
 REJECTED = pa.schema([SOURCE_FILE, SOURCE_ROW, ("reason", pa.string()), ("raw", pa.string())])
 # These travel beside the rows during a run, and are never columns of the output.
 KEY, SERIAL = pa.field("__key", pa.uint64()), pa.field("__serial", pa.uint64())
