@@ -10,8 +10,10 @@ import pyarrow as pa
 from mainloc_core import schema
 from mainloc_core.archive.articles import BadArticleError, Texts
 from mainloc_core.archive.batches import text_batches
+from mainloc_core.archive.cells import any_text, unwrapped
 from mainloc_core.archive.column_names import named_column
 from mainloc_core.archive.columns import SAMPLE_RECORDS, Columns, check_columns, text_of_record
+from mainloc_core.archive.dates import read_date, year_of
 from mainloc_core.archive.discovery import look_at
 from mainloc_core.archive.options import ROLES, ReadOptions
 from mainloc_core.errors import UnreadableFileError, UsageError
@@ -22,7 +24,7 @@ from mainloc_core.model.locator import Locator, shared_locator
 from mainloc_core.storage import Location, canonical, filesystem
 
 Article = str | Mapping[str, Any]
-Cells = tuple[object, object, object]  # an article's title, body and outlet, as they were given
+Cells = tuple[Any, ...]  # an article's title, body and outlet as they were given, and its year
 _ADDED = {*schema.ANSWER.names, schema.CANDIDATES.name, schema.MENTIONS.name, "model", "error"}
 _FRAME_SLICE = 1000
 
@@ -39,15 +41,16 @@ def locate(
     candidates: int = 0,
     mentions: bool = False,
     title_column: str | None = None,
-    body_column: str | None = None,
+    body_column: str | list[str] | None = None,
     outlet_column: str | None = None,
+    date_column: str | None = None,
 ) -> pd.DataFrame:
     """Say where each article is about, in a row with the same answer columns as `extract` writes.
 
     `articles` is a DataFrame, one text or dict, or many of them. A text is taken as a body. The
     result has the index of a DataFrame or Series, so it can be joined back.
     """
-    options = ReadOptions.for_text(title_column, body_column, outlet_column)
+    options = ReadOptions.for_text(title_column, body_column, outlet_column, date_column)
     if isinstance(articles, pd.DataFrame):
         cells = _cells_of_frame(articles, options)
     else:
@@ -83,7 +86,7 @@ def answered_records(
     records = [article for article in articles if isinstance(article, Mapping)]
     keys = tuple({str(key): None for record in records for key in record})
     for role, name in options.named_columns.items():
-        if records and role != "outlet" and not named_column(keys, name):
+        if records and role not in ("outlet", "date") and not named_column(keys, name):
             raise UsageError(f"there is no column {name} for {role}_column among {', '.join(keys)}")
     texts, sound = Texts(), []
     for article in articles:
@@ -120,8 +123,13 @@ def _holds_columns(fields: Mapping[str, Any]) -> bool:
 
 def _cells(article: object, options: ReadOptions) -> Cells:
     if not isinstance(article, Mapping):
-        return None, _present(article), None
-    return text_of_record({key: _present(value) for key, value in article.items()}, options)
+        return None, _present(article), None, 0
+    *cells, date = text_of_record({key: _present(value) for key, value in article.items()}, options)
+    return *cells, _year(date)
+
+
+def _year(date: object) -> int:
+    return year_of(read_date(unwrapped(date))) if date else 0
 
 
 def _cells_of_frame(frame: pd.DataFrame, options: ReadOptions) -> Iterator[Cells]:
@@ -131,13 +139,18 @@ def _cells_of_frame(frame: pd.DataFrame, options: ReadOptions) -> Iterator[Cells
     if not rows:
         return
     columns = _checked_columns([dict(zip(names, row, strict=True)) for row in rows], options)
+    several = [named_column(names, name) for name in options.body_columns]
     for start in range(0, len(frame), _FRAME_SLICE):
         some = frame.iloc[start : start + _FRAME_SLICE]
-        titles, bodies, outlets = (
+        titles, bodies, outlets, dates, *parts = (
             map(_present, some.iloc[:, names.index(name)].tolist()) if name else [None] * len(some)
-            for name in (columns.title, columns.body, columns.outlet)
+            for name in (columns.title, columns.body, columns.outlet, columns.date, *several)
         )
-        yield from zip(titles, bodies, outlets, strict=True)
+        if len(parts) > 1:
+            bodies = [
+                "\n".join(filter(None, map(any_text, row))) for row in zip(*parts, strict=True)
+            ]
+        yield from zip(titles, bodies, outlets, map(_year, dates), strict=True)
 
 
 def _checked_columns(sample: Sequence[Mapping[str, Any]], options: ReadOptions) -> Columns:

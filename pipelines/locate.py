@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mainloc_core.archive.file_names import looks_like_file_name
 from mainloc_core.errors import UsageError
 from pipelines import options
 from pipelines.command import Exit, Parser, log, number, print_json, run
@@ -20,11 +21,11 @@ def build_parser() -> Parser:
     add(
         "text",
         nargs="?",
-        default="-",
         help="a text, a file or folder of articles, or - for standard input",
     )
     add("--title", default="", help="the title for a text or standard input")
     add("--outlet", help="who published a text or standard input")
+    add("--date", type=_year, help="when a text or standard input was published, or its year")
     add("--mentions", action="store_true", help="with --json, list each place name too")
     add("--id", help="only the file's article with this id")
     add("--row", type=number(int, 1), help="only the file's article with this source_row")
@@ -35,8 +36,19 @@ def build_parser() -> Parser:
     return parser
 
 
+def _year(date: str) -> int:
+    from mainloc_core.archive.dates import read_date, year_of
+
+    if year := year_of(read_date(date) or read_date(f"{date}-07-01")):
+        return year
+    raise argparse.ArgumentTypeError(f"{date} is not a date such as 2024-08-01, or a year")
+
+
 def main(arguments: list[str]) -> int:
     flags = build_parser().parse_args(arguments)
+    if flags.text is None:  # --body-column takes a file that follows it for one more name
+        is_taken = len(flags.body_column or ()) > 1 and looks_like_file_name(flags.body_column[-1])
+        flags.text = flags.body_column.pop() if is_taken else "-"
     from mainloc_core.api import answer_all
     from mainloc_core.model.explanation import explain
     from mainloc_core.model.locator import shared_locator
@@ -44,7 +56,10 @@ def main(arguments: list[str]) -> int:
     choice, shown = options.model_choice(flags), 0
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for articles in _articles(flags):
-        texts = [(a["title"], a["body"], flags.outlet or a.get("outlet")) for a in articles]
+        texts = [
+            (a["title"], a["body"], flags.outlet or a.get("outlet"), flags.date or a.get("year", 0))
+            for a in articles
+        ]
         answers = answer_all(shared_locator(choice), texts, flags.candidates, flags.mentions)
         for article, answer in zip(articles, answers.to_pylist(), strict=True):
             if flags.json:
@@ -62,8 +77,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _articles(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
-    from mainloc_core.archive.discovery import looks_like_file_name
-
     if flags.text == "-":
         if sys.stdin.isatty():
             raise UsageError("give a text or a file, or pipe one in")
@@ -83,7 +96,7 @@ def _articles(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
 def _retitled(article: dict[str, Any], title: str) -> dict[str, Any]:
     """With a title given, the first line is part of the body after all."""
     body = "\n".join(filter(None, (article["title"], article["body"])))
-    return {"title": title, "body": body}
+    return {"title": title, "body": body, "year": article["year"]}
 
 
 def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
@@ -96,8 +109,10 @@ def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str,
                 log.warning("%s is rejected: %s", where, reject.reason)
         texts = batch.texts.given
         yield [
-            {"id": article.id, "title": title, "body": body, "outlet": article.outlet}
-            for article, title, body in zip(batch.rows, texts[::2], texts[1::2], strict=True)
+            {"id": article.id, "title": title, "body": body, "outlet": article.outlet, "year": year}
+            for article, title, body, year in zip(
+                batch.rows, texts[::2], texts[1::2], batch.texts.years, strict=True
+            )
             if flags.id in (None, article.id) and flags.row in (None, article.source_row)
         ]
 

@@ -3,7 +3,7 @@
 import argparse
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import runner_configs
 from mainloc_core.archive.options import FORMATS, ROLES, ReadOptions
@@ -52,18 +52,22 @@ def add_device_flag(group: "argparse._ActionsContainer") -> None:
 def add_reading_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group(
         "reading",
-        "Each is found by itself unless given. Columns go by name, or by position from 1.",
+        "Each is found by itself unless given. Columns go by name, or by position from 1. "
+        "Several columns for the body are read in that order.",
     )
     group.add_argument("--format", choices=FORMATS)
     group.add_argument("--encoding", help="such as utf-8, gb18030 or big5")
     for role in ROLES:
-        group.add_argument(f"--{role}-column", metavar="COLUMN")
+        several: dict[str, Any] = {"nargs": "+", "action": "extend"} if role == "body" else {}
+        group.add_argument(f"--{role}-column", metavar="COLUMN", **several)
     group.add_argument("--table", metavar="NAME", help="the SQLite table, or the sheet, to read")
     return group
 
 
 def read_options(flags: argparse.Namespace) -> ReadOptions:
     columns = {f"{role}_column": getattr(flags, f"{role}_column") for role in ROLES}
+    if bodies := columns["body_column"]:
+        columns["body_column"] = bodies[0] if len(bodies) == 1 else tuple(bodies)
     kept = (name for names in getattr(flags, "keep_columns", ()) for name in names.split(","))
     distinct = tuple(dict.fromkeys(filter(None, kept)))
     return ReadOptions(

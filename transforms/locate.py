@@ -34,15 +34,16 @@ class LocateArticles(beam.PTransform):
         candidates: int = 0,
         mentions: bool = False,
         title_column: str | None = None,
-        body_column: str | None = None,
+        body_column: str | list[str] | None = None,
         outlet_column: str | None = None,
+        date_column: str | None = None,
     ) -> None:
         super().__init__()
         if candidates < 0:
             raise UsageError(f"candidates is {candidates}; give 0 or more")
         choice = ModelChoice.of(model, device, OwnNames.read(aliases, outlets, home), read_below)
         choice.fetch()
-        options = ReadOptions.for_text(title_column, body_column, outlet_column)
+        options = ReadOptions.for_text(title_column, body_column, outlet_column, date_column)
         self._locate = _LocateBatch(choice, options, candidates, mentions)
 
     def expand(self, articles: beam.PCollection) -> beam.PCollection:

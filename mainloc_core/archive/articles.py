@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from mainloc_core import schema
 from mainloc_core.archive.cells import article_text, as_json, cell_text, unwrapped
 from mainloc_core.archive.chinese import is_garbled
-from mainloc_core.archive.dates import read_date
+from mainloc_core.archive.dates import read_date, year_of
 from mainloc_core.archive.options import ROLES, ReadOptions
 from mainloc_core.archive.records import LONGEST_ARTICLE, BadArticleError, Entry
 from mainloc_core.archive.tally import FileTally
@@ -41,18 +41,24 @@ _GARBLED = (
 
 @dataclass(slots=True)
 class Texts:
-    """Each title and then its body, as they were given and as the model reads them."""
+    """Each title and then its body, as they were given and as the model reads them.
+
+    `outlets` and `years` have one item for each article. An unknown year of publication is 0.
+    """
 
     given: list[str] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
     outlets: list[str | None] = field(default_factory=list)
+    years: list[int] = field(default_factory=list)
     characters: int = 0
     is_full: bool = False
 
     def __len__(self) -> int:
         return len(self.outlets)
 
-    def add(self, title: Any, body: Any, outlet: Any = None, may_be_empty: bool = False) -> int:
+    def add(
+        self, title: Any, body: Any, outlet: Any = None, year: int = 0, may_be_empty: bool = False
+    ) -> int:
         """Add an article, and give a digest of its text."""
         title, body = article_text(title), article_text(body)
         size = len(title) + len(body)
@@ -76,6 +82,7 @@ class Texts:
         self.given += title, body
         self.plain += plain_title, plain_body
         self.outlets.append(_outlet_text(outlet) if outlet is not None else None)
+        self.years.append(year)
         self.characters += size
         self.is_full = self.characters >= BATCH_CHARACTERS or len(self.outlets) >= BATCH_ARTICLES
         return digest
@@ -91,6 +98,7 @@ class Article(msgspec.Struct, gc=False):
     title: str | None
     published: int | None
     outlet: str | None
+    url: str | None
     source_file: str
     source_row: int
     key: int
@@ -128,25 +136,27 @@ class ArticleBatch:
         if entry.fault:
             self._reject(path, entry, entry.fault)
             return
-        id_, written = entry.id, entry.date
+        id_, url, written = entry.id, entry.url, entry.date
         if type(id_) is not str:
             id_ = cell_text(unwrapped(id_)) or ""
+        if url is not None and not (type(url) is str and url.isascii()):
+            url = printable(cell_text(unwrapped(url)) or "")
+        if written and type(written) is not str:
+            written = unwrapped(written)
+        published = read_date(written) if written else None
         kept = list(map(cell_text, entry.kept)) if entry.kept else []
         try:
             id_bytes = id_.encode("utf-16")
             self._carried += (
                 len(id_) + sum(len(each.encode()) for each in kept if each) if kept else len(id_)
             )
-            digest = self.texts.add(entry.title, entry.body, entry.outlet)
+            digest = self.texts.add(entry.title, entry.body, entry.outlet, year_of(published))
         except (BadArticleError, UnicodeEncodeError) as error:
             self._reject(
                 path, entry, str(error) if isinstance(error, BadArticleError) else _INVALID_TEXT
             )
             return
         texts, tally = self.texts, self.tallies[path]
-        if written and type(written) is not str:
-            written = unwrapped(written)
-        published = read_date(written) if written else None
         if written and published is None and str(written).strip():
             tally.unreadable_dates += 1
         tally.rows += 1
@@ -156,6 +166,7 @@ class ArticleBatch:
                 texts.given[-2] or None,
                 published,
                 texts.outlets[-1],
+                url or None,
                 path + entry.member,
                 entry.row,
                 xxh3_64_intdigest(id_bytes, digest),
@@ -167,7 +178,9 @@ class ArticleBatch:
         self.is_full = texts.is_full or self._carried > _BATCH_CARRIED
 
     def table(self) -> pa.Table:
-        own = [*schema.ARTICLE, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY]
+        own = dict.fromkeys(
+            [*schema.ARTICLE, schema.URL, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY]
+        )
         columns = [list(map(attrgetter(each.name.lstrip("_")), self.rows)) for each in own]
         names = self.options.kept_names
         columns += ([row.kept[number] for row in self.rows] for number in range(len(names)))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -70,12 +70,12 @@ def read_articles(inputs: Sequence[str], options: ReadOptions) -> Iterator[Artic
         yield batch
 
 
-def text_batches(articles: Iterable[tuple[object, object, object]]) -> Iterator[Texts]:
-    """Of titles, bodies and outlets in memory. Each gives a row, even one with no text."""
+def text_batches(articles: Iterable[tuple[Any, ...]]) -> Iterator[Texts]:
+    """Of titles, bodies, outlets and years in memory. Each gives a row, even one with no text."""
 
-    def add(texts: Texts, position: int, article: tuple[object, object, object]) -> None:
+    def add(texts: Texts, position: int, article: tuple[Any, ...]) -> None:
         try:
-            texts.add(*article, may_be_empty=True)
+            texts.add(*article, may_be_empty=True)  # type: ignore[misc]
         except BadArticleError as error:
             raise UsageError(f"the article at position {position}: {error}") from error
 

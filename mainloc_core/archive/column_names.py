@@ -11,8 +11,8 @@ from mainloc_core.text.folding import fold
 
 # In order of preference, as `simplified` spells them.
 _USUAL_NAMES = {
-    "id": """id docid docno newsid articleid uuid guid 编号 文章id 新闻id
-        url link 链接 连接 网址""",
+    "id": "id docid docno newsid articleid uuid guid 编号 文章id 新闻id",
+    "url": "url link 链接 连接 网址",
     "title": """title headline contenttitle newstitle articletitle subject
         标题 新闻标题 文章标题 题目 题名 篇名 文章名称""",
     "body": """body content text contents article fulltext maintext newscontent articlecontent
@@ -60,6 +60,7 @@ class Columns(NamedTuple):
     body: str | None
     date: str | None
     outlet: str | None
+    url: str | None
     kept: tuple[str | None, ...]
 
     def __str__(self) -> str:
@@ -128,6 +129,10 @@ def choose_columns(
     for role in ROLES:
         suitable = keys_for(role, beside) + (keys_for("summary", beside) if role == "body" else [])
         chosen.setdefault(role, next(iter(suitable), None))
+    if not chosen["url"] and role_of(chosen["id"] or "") == "url":
+        chosen["url"] = chosen["id"]
+    if not options.id_column:
+        chosen["id"] = chosen["id"] or chosen["url"]
     kept = tuple(named_column(keys, name) for name in options.keep_columns)
     return Columns(**chosen, kept=kept)
 

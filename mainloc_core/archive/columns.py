@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from mainloc_core.archive.cells import any_text, cell_text, unwrapped
+from mainloc_core.archive.cells import any_text, article_text, cell_text, unwrapped
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import (
     QUALIFIED_RANK,
@@ -75,6 +75,9 @@ class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
 
     def body_of(self, fields: Fields, columns: Columns, options: ReadOptions) -> Any:
         """For a record whose body has no Chinese: its text may be under another key."""
+        if len(options.body_columns) > 1:
+            keys = filter(None, (named_column(tuple(fields), n) for n in options.body_columns))
+            return "\n".join(filter(None, (article_text(fields[key]) for key in keys)))
         body = fields.get(columns.body or "")
         if chinese_in(any_text(body)) or (options.body_column and columns.body):
             return body
@@ -96,17 +99,20 @@ def check_columns(sample: Sequence[Fields], options: ReadOptions) -> Columns:
     return ColumnChoice.of(sample, options).columns(keys_in(sample), options)
 
 
-def text_of_record(record: Mapping[Any, Any], options: ReadOptions) -> tuple[Any, Any, Any]:
-    """The title, body and outlet of a record that comes by itself."""
+def text_of_record(record: Mapping[Any, Any], options: ReadOptions) -> tuple[Any, Any, Any, Any]:
+    """The title, body, outlet and date of a record that comes by itself."""
     fields = {str(key): value for key, value in record.items()}
     choice = ColumnChoice(shunned=_false_outlets([fields], tuple(fields)))
     columns = choice.columns(tuple(fields), options)
     if options.body_column and not columns.body:
         raise BadArticleError(
-            f"there is no column {options.body_column}. The columns are: {', '.join(fields)}"
+            f"there is no column {options.body_columns[0]}. The columns are: {', '.join(fields)}"
         )
     body = choice.body_of(fields, columns, options)
-    return fields.get(columns.title or ""), body, fields.get(columns.outlet or "")
+    title, outlet, date = (
+        fields.get(k or "") for k in (columns.title, columns.outlet, columns.date)
+    )
+    return title, body, outlet, date
 
 
 def keys_in(sample: Sequence[Fields]) -> tuple[str, ...]:
@@ -124,6 +130,9 @@ class _Sample:
         for role, name in self._options.named_columns.items():
             if role != "outlet" and not getattr(self._by_name, role):
                 raise self._doubt(f"there is no column {name} for --{role}-column")
+        for name in self._options.body_columns:
+            if not named_column(self._keys, name):
+                raise self._doubt(f"there is no column {name} for --body-column")
         body = self._named_body() if self._options.body_column else self._found_body()
         text = body or self._by_name.title or ""
         others = keys_in([fields for fields in self._records if fields.get(text)])
@@ -132,7 +141,9 @@ class _Sample:
 
     def _named_body(self) -> str | None:
         body = self._by_name.body
-        is_slight = self._amount(body) < _LABEL and self._prose
+        is_slight = (
+            len(self._options.body_columns) == 1 and self._amount(body) < _LABEL and self._prose
+        )
         if is_slight and self._amount(body) < _LITTLE * self._amount(self._prose[0]):
             raise self._doubt(
                 f"the column {body} holds hardly any Chinese, and {self._prose[0]} does; {_FLAG}"

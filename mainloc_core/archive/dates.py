@@ -68,6 +68,11 @@ def read_date(value: Any) -> int | None:
         return None
 
 
+def year_of(published: int | None) -> int:
+    """The year in China of what `read_date` gave, or 0."""
+    return 0 if published is None else (_EPOCH + published * _MICROSECOND).astimezone(_CHINA).year
+
+
 def _parse(text: str) -> datetime:
     if text[4:5] != "-" and _NUMBER.fullmatch(text):
         return _from_number(text)

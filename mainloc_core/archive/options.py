@@ -1,6 +1,7 @@
 """What a user can say about how files are read."""
 
 import codecs
+from typing import Any
 
 import msgspec
 
@@ -15,11 +16,11 @@ FORMATS_IN_WORDS = (
     "JSON Lines, JSON, CSV, TSV, Parquet, workbooks, SQLite, XML, feeds, .txt, Markdown, "
     "HTML and WARC, also in zip and tar archives"
 )
-ROLES = ("id", "title", "body", "date", "outlet")
+ROLES = ("id", "title", "body", "date", "outlet", "url")
 
 
 class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
-    """A column is given by name, or by its position counting from 1.
+    """A column is given by name, or by its position counting from 1. A body may have several.
 
     `table` is a table of a SQLite file, or a sheet of a workbook.
     """
@@ -28,11 +29,12 @@ class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
     encoding: str | None = None
     id_column: str | None = None
     title_column: str | None = None
-    body_column: str | None = None
+    body_column: str | tuple[str, ...] | None = None
     date_column: str | None = None
     keep_columns: tuple[str, ...] = ()
     outlet_column: str | None = None
     table: str | None = None
+    url_column: str | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -44,22 +46,29 @@ class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
             ) from error
 
     @classmethod
-    def for_text(
-        cls, title_column: object, body_column: object, outlet_column: object = None
-    ) -> "ReadOptions":
+    def for_text(cls, title: object, body: object, outlet: object, date: object) -> "ReadOptions":
         """From a Python call, where a column's name need not be a string."""
-        names = (title_column, body_column, outlet_column)
-        title, body, outlet = (None if name is None else str(name) for name in names)
-        return cls(title_column=title, body_column=body, outlet_column=outlet)
+        names = {"title": title, "body": body, "outlet": outlet, "date": date}
+        given: dict[str, Any] = {
+            f"{role}_column": str(name) for role, name in names.items() if name is not None
+        }
+        if isinstance(body, list):
+            given["body_column"] = tuple(map(str, body))
+        return cls(**given)
+
+    @property
+    def body_columns(self) -> tuple[str, ...]:
+        return (self.body_column,) if isinstance(self.body_column, str) else self.body_column or ()
 
     @property
     def named_columns(self) -> dict[str, str]:
         names = (
             self.id_column,
             self.title_column,
-            self.body_column,
+            next(iter(self.body_columns), None),
             self.date_column,
             self.outlet_column,
+            self.url_column,
         )
         return {role: name for role, name in zip(ROLES, names, strict=True) if name}
 

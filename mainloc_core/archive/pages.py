@@ -89,6 +89,7 @@ def article_in_page(entry: Entry) -> Entry:
     return replace(
         entry,
         id=entry.id or found.url,
+        url=entry.id or found.url,
         title=found.title,
         body=found.text,
         date=found.date or _time_below_heading(entry.body) or entry.date,

@@ -50,16 +50,15 @@ def picked(
             except STRICT_ERRORS:
                 fields = None
         if type(fields) is dict and (columns := usual.get(tuple(fields))):
-            id_, title, body, date, outlet, kept = columns
+            id_, title, body, date, outlet, url, kept = columns
             get = fields.get
             text = get(body or title)
             if (type(text) is str and not text.isascii()) or (
                 type(text) is msgspec.Raw and _IS_CHINESE_STRING(text)
             ):
                 kept = kept and tuple(map(get, kept))
-                yield Entry(
-                    member, row, get(id_), get(title), get(body), get(date), get(outlet), kept
-                )
+                cells = get(id_), get(title), get(body), get(date), get(outlet), get(url)
+                yield Entry(member, row, *cells, kept)
                 continue
         for _, each in parsed([(row, content)], options):
             if isinstance(each, Skip):
@@ -67,7 +66,9 @@ def picked(
                 continue
             if isinstance(each, dict) and type(fields) is dict and len(usual) < _MOST_KEY_SETS:
                 columns = choice.columns(tuple(each), options)
-                if _is_usual(fields.keys(), each, columns, choice):
+                if len(options.body_columns) < 2 and _is_usual(
+                    fields.keys(), each, columns, choice
+                ):
                     usual[tuple(fields)] = columns
             yield _entry_of(member, row, each, choice, options)
 
@@ -106,9 +107,9 @@ def _entry_of(
         nothing_kept = (None,) * len(options.keep_columns)
         return Entry(member, row, content.url, body=content.html, kept=nothing_kept, is_page=True)
     columns = choice.columns(tuple(content), options)
-    id_, title, _, date, outlet = map(content.get, columns[:-1])
+    id_, title, _, date, outlet, url = map(content.get, columns[:-1])
     entry = Entry(
-        member, row, id_, title, None, date, outlet, tuple(map(content.get, columns.kept))
+        member, row, id_, title, None, date, outlet, url, tuple(map(content.get, columns.kept))
     )
     try:
         entry.body = choice.body_of(content, columns, options)

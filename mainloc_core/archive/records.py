@@ -73,6 +73,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     body: Any = None
     date: Any = None
     outlet: Any = None
+    url: Any = None
     kept: Any = ()
     is_page: bool = False
     fault: str = ""

@@ -146,3 +146,20 @@ def test_a_gpu_gives_the_same_places(model):
         for d in ("cpu", "cuda")
     )
     assert (on_cpu == on_gpu).all(axis=1).mean() >= 0.995
+
+
+def test_the_model_is_told_each_year_of_publication(monkeypatch):
+    from mainloc_core.model.locator import Locator
+
+    years, answer = [], Locator.answer
+
+    def noting_years(self, texts, *settings):
+        years.extend(texts.years)
+        return answer(self, texts, *settings)
+
+    monkeypatch.setattr(Locator, "answer", noting_years)
+    dates = ["1963年3月5日", "2023-12-31T20:00:00Z", None]
+    records = [{"body": "厦门一条老街重新开放。", "见报": date} for date in dates]
+    locate(records, date_column="见报")
+    locate(pd.DataFrame(records).rename(columns={"见报": "发布时间"}))
+    assert years == [1963, 2024, 0] * 2

@@ -83,6 +83,19 @@ def test_no_file_is_refused_over_its_outlet(tmp_path):
 
 def test_a_record_by_itself():
     record = {"title": "快讯", "msg": story(0), "来源": "某报"}
-    assert text_of_record(record, ReadOptions()) == ("快讯", story(0), "某报")
+    assert text_of_record(record, ReadOptions()) == ("快讯", story(0), "某报", None)
     with pytest.raises(BadArticleError, match="no column stroy"):
         text_of_record(record, ReadOptions(body_column="stroy"))
+
+
+def test_a_link_is_kept_beside_an_id_and_stands_in_for_a_missing_one(tmp_path):
+    link = "https://news.example/1"
+    both = read(tmp_path / "a.csv", f"id,链接,body\n7,{link},{story(0)}\n")
+    alone = read(tmp_path / "b.csv", f"链接,body\n{link},{story(0)}\n")
+    assert [(row.id, row.url) for row in both.rows + alone.rows] == [("7", link), (link, link)]
+
+
+def test_several_body_columns_are_read_in_the_order_given(tmp_path):
+    table = f"乙,甲\n{story(1)},{story(0)}\n{story(3)},\n"
+    reading = read(tmp_path / "a.csv", table, body_column=("甲", "乙"))
+    assert reading.bodies == [f"{story(0)}\n{story(1)}", story(3)]
