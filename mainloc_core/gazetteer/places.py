@@ -45,6 +45,13 @@ class Place:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def point_level(self) -> str | None:
+        """What its point stands for. A municipality is a city."""
+        if self.latitude is None:
+            return None
+        return "city" if self.path in MUNICIPALITIES else self.level.name.lower()
+
     def columns(self) -> dict[str, str | None]:
         """How the place is spelled in the output."""
         province, *below = self.path.split("/")
@@ -115,6 +122,7 @@ class Places:
                 "city_code": self._city_code(number),
                 "latitude": place.latitude,
                 "longitude": place.longitude,
+                "point_level": place.point_level,
                 "path": place.path,
             }
             for number, place in enumerate(self.all)

@@ -17,6 +17,7 @@ from mainloc_core.model.choice import ModelChoice, label_of
 from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model, choose_device
 from mainloc_core.ranking.answers import answer_table
+from mainloc_core.ranking.excerpts import excerpts
 from mainloc_core.ranking.name_method import CompletedMentions, NameMethod
 from mainloc_core.ranking.place_method import PlaceMethod, TaggedReadings
 from mainloc_core.ranking.ranked import Calibration, Ranked
@@ -55,7 +56,12 @@ class Locator:
 
     @torch.inference_mode()
     def rank(
-        self, texts: Texts, tagged: Tagged, candidates: int = 0, with_mentions: bool = False
+        self,
+        texts: Texts,
+        tagged: Tagged,
+        candidates: int = 0,
+        with_mentions: bool = False,
+        with_excerpts: bool = False,
     ) -> Answers:
         ranked, read_closely = self._ranked(tagged)
         table = answer_table(ranked, texts.outlets)
@@ -65,6 +71,8 @@ class Locator:
         if with_mentions:
             lists = place_mentions(ranked, texts.given, self.method.place_chances)
             table = table.append_column(schema.MENTIONS, lists)
+        if with_excerpts:
+            table = table.append_column(schema.EXCERPT, excerpts(ranked))
         table = table.append_column(schema.MODEL, pa.repeat(self.choice.label, len(table)))
         return Answers(table, read_closely)
 

@@ -110,16 +110,19 @@ def _locality(
     wanted &= (names.steps == 0) | is_local[names.articles]
     spots: list[str | None] = [None] * len(answers)
     points = np.stack([places[name].to_numpy() for name in ("latitude", "longitude")], axis=1)
+    levels = places["point_level"].to_pylist()
     for article, name in names.folded(text, wanted):
         place = int(answers[article])
         if spots[article] is None and is_locality(name, place):
             spots[article] = name
-            points[article] = locality_point(name, place) or points[article]
+            if point := locality_point(name, place):
+                points[article], levels[article] = point, "locality"
     latitudes, longitudes = (pa.array(column, from_pandas=True) for column in points.T)
     return {
         "locality": pa.array(spots, pa.string()),
         "latitude": latitudes,
         "longitude": longitudes,
+        "point_level": pa.array(levels, pa.string()),
     }
 
 
