@@ -6,13 +6,27 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mainloc_core.analysis.selection import Selection
 
+_FLAGS = (
+    "within",
+    "since",
+    "until",
+    "added_since",
+    "topic",
+    "match",
+    "min_confidence",
+    "boundaries",
+)
+
 
 def add_selection_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("choosing rows").add_argument
     add("--within", metavar="PLACE", help="a province, city, county or country, by name or code")
     add("--since", metavar="DATE", help="from the start of 2024, 2024-03, 2024-03-01 or yesterday")
     add("--until", metavar="DATE", help="to the end of that year, month or day")
-    add("--match", metavar="REGEX", help="found in the title or a kept column, such as 污染|雾霾")
+    add("--added-since", metavar="DATE", help="by when the row reached the folder, as --since")
+    add("--topic", action="append", metavar="NAME", help="one that extract --topic looked for")
+    add("--match", metavar="REGEX", help="found in the title or a kept column, but not the body")
+    add("--min-confidence", type=float, metavar="P", help="only answers at least this sure")
     add(
         "--boundaries",
         metavar="YEAR|published",
@@ -27,4 +41,4 @@ def add_language_flag(parser: argparse.ArgumentParser, help: str) -> None:
 def selection_of(flags: argparse.Namespace) -> "Selection":
     from mainloc_core.analysis.selection import Selection  # only now, so that --help is quick
 
-    return Selection.of(flags.within, flags.since, flags.until, flags.match, flags.boundaries)
+    return Selection.of(**{name: getattr(flags, name) for name in _FLAGS})

@@ -120,9 +120,9 @@ class Export:
         if (
             not self._found_any
             and (selection.since or selection.until)
-            and (days := self._chosen.days())
+            and (days := self._chosen.days)
         ):
-            log.warning("Nothing was chosen. The folder runs from %s to %s.", *days)
+            log.warning("Nothing was chosen. The folder runs from %s to %s.", days[0], days[-1])
         self._chosen.tell_of_gaps()
 
     def _check_fits(self) -> None:

@@ -182,7 +182,7 @@ class Panel:
         selection = self._chosen.selection
         if not self._grouping.period and selection.boundaries != "published":
             return None
-        held = self._chosen.days()
+        held = (self._chosen.days[0], self._chosen.days[-1]) if self._chosen.days else None
         first = selection.since.date() if selection.since else held and held[0]
         last = selection.until.date() if selection.until else held and held[1]
         if not first or not last:

@@ -1,8 +1,10 @@
 """The rows of an output folder that a selection chooses, a batch at a time."""
 
 import logging
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +14,20 @@ import pyarrow.compute as pc
 from mainloc_core.analysis.areas import Areas
 from mainloc_core.analysis.selection import Selection
 from mainloc_core.arrays import Flags, Ints
+from mainloc_core.database import Database
+from mainloc_core.errors import UsageError
 from mainloc_core.output.output import open_output
 from mainloc_core.storage import Location
 
 log = logging.getLogger(__name__)
 _BATCH_ROWS, _BATCH_BYTES = 100_000, 32 << 20
 _RECODED = ("province", "city", "county", "code", "city_code")
+# Columns that a caller may ask for beside the folder's own. No kept column has such a name.
+AREA, DAY = pa.field("__area", pa.int64()), pa.field("__day", pa.date32())
 
 
 class Scanned(NamedTuple):
-    """Rows of the chosen dates, or of no date, with what decides whether each is chosen."""
+    """Rows with what decides whether each is chosen. `is_match` covers the topics too."""
 
     rows: pa.Table
     areas: Ints
@@ -33,74 +39,107 @@ class ChosenRows:
     def __init__(self, folder: Location, selection: Selection) -> None:
         self.selection, self.output = selection, open_output(str(folder))
         self.areas = Areas(selection)
-        # What the latest pass left out for want of a date, and could not search by title.
-        self.undated = self.untitled = 0
+        self.undated = 0  # what the latest pass left out for want of a date
+        self.searched = ["title", *self.output.kept] if selection.match else []
+        self._check_topics()
+
+    def database(self, columns: Sequence[str]) -> Database:
+        """One in which a query can read `rows`, the chosen rows with these columns, once.
+
+        Among the columns may be `area`, the row's number in `areas.all`, and `day`, its date.
+        """
+        database = Database()
+        derived = {"area": AREA, "day": DAY}
+        fields = [derived.get(name) or self.output.schema.field(name) for name in columns]
+        schema = pa.schema(map(pa.Field.with_name, fields, columns))
+        batches = self.batches([field.name for field in fields])
+        database.add_stream("rows", schema, (rows.rename_columns(columns) for rows in batches))
+        return database
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """The chosen rows, on the chosen boundaries. No batch is empty."""
         self.undated = 0
-        has_dates = bool(self.selection.since or self.selection.until)
-        for rows, areas, is_within, is_match in self.scan(columns):
+        stored = [name for name in columns if name not in (AREA.name, DAY.name)]
+        for rows, areas, is_within, is_match in self.scan([*stored, "published"]):
             chosen = is_within & is_match
-            if has_dates and rows["published"].null_count:
+            if self.selection.has_dates:
                 is_dated = rows["published"].is_valid().to_numpy()
                 self.undated += int((chosen & ~is_dated).sum())
                 chosen &= is_dated
             if chosen.any():
-                rows = rows if chosen.all() else rows.filter(chosen)
-                yield self._recoded(rows, areas[chosen]).select(columns)
+                rows = self._recoded(rows if chosen.all() else rows.filter(chosen), areas[chosen])
+                rows = rows.append_column(AREA, pa.array(areas[chosen]))
+                if DAY.name in columns:
+                    rows = rows.append_column(DAY, days_of(rows["published"]))
+                yield rows.select(columns)
 
     def scan(self, columns: Sequence[str], everywhere: bool = False) -> Iterator[Scanned]:
-        """For a caller that also needs rows that are not chosen. They are as stored.
+        """Rows as they are stored, with those of no date, of other subjects and of other places.
 
         Provinces that hold no chosen row may be passed over, unless `everywhere` is set.
         """
-        searched = ["title", *self.output.kept] if self.selection.match else []
-        dates = ["published"] if self.selection.since or self.selection.until else []
-        needed = list(dict.fromkeys([*columns, *self.areas.columns, *searched, *dates]))
-        self.untitled = 0
-        stored = self.output.batches(needed, self._in_dates(), self._provinces(everywhere))
+        topics = ["topics"] if self.selection.topics else []
+        needed = list(dict.fromkeys([*columns, *self.areas.columns, *self.searched, *topics]))
+        stored = self.output.batches(needed, self._filter(), self._provinces(everywhere))
         for rows in joined(pa.table(batch) for batch in stored):
             areas, is_within = self.areas.of_rows(rows)
-            is_match = np.full(len(rows), not searched)
-            for name in searched:
+            is_match = np.full(len(rows), not self.searched)
+            for name in self.searched:
                 is_match |= self.selection.matches(rows[name]).to_numpy(zero_copy_only=False)
-            if searched and rows["title"].null_count:
-                self.untitled += int((rows["title"].is_null().to_numpy() & is_within).sum())
+            if topics:
+                is_match &= self.selection.has_topic(rows["topics"]).to_numpy()
             yield Scanned(rows, areas, is_within, is_match)
 
-    def days(self) -> tuple[date, date] | None:
-        """The first and last day on which the folder has any article, chosen or not."""
-        ends = [
-            moment
-            for rows in self.output.batches(["published"])
-            for moment in pc.min_max(rows["published"]).as_py().values()
-            if moment is not None
-        ]
-        return (min(ends).date(), max(ends).date()) if ends else None
+    @cached_property
+    def days(self) -> list[date]:
+        """Those on which the folder has any article, chosen or not, in order."""
+        found: set[date] = set()
+        for rows in joined(map(pa.table, self.output.batches(["published"]))):
+            found.update(days_of(rows["published"]).unique().drop_null().to_pylist())
+        return sorted(found)
 
     def tell_of_gaps(self) -> None:
         """After a pass, log what a user might not expect to be missing."""
         if self.undated:
             log.warning("Left out for having no date: %s.", articles_in_words(self.undated))
-        if self.untitled and not self.output.kept:
+        if self.selection.added_since and (unknown := self._count_of_unknown_arrival()):
             log.warning(
-                "--match could not search %s with no title. To search bodies, keep them: "
-                "extract --keep-columns COLUMN.",
-                articles_in_words(self.untitled),
+                "--added-since leaves out what an earlier release wrote: %s.",
+                articles_in_words(unknown),
+            )
+        if self.searched:
+            log.warning(
+                "--match searched only the %s. To search whole articles, give extract "
+                "--topic NAME=REGEX, and then choose --topic NAME.",
+                " and ".join(self.searched),
             )
 
-    def _in_dates(self) -> pc.Expression | None:
+    def _count_of_unknown_arrival(self) -> int:
+        return sum(map(len, self.output.batches(["added"], pc.field("added").is_null())))
+
+    def _check_topics(self) -> None:
+        known = getattr(self.output, "topics", ())
+        if unknown := [name for name in self.selection.topics if name not in known]:
+            has = f"has {', '.join(known)}" if known else "has none"
+            raise UsageError(
+                f"--topic {unknown[0]}: the folder {has}. "
+                f"Add it with extract --topic '{unknown[0]}=REGEX'"
+            )
+
+    def _filter(self) -> pc.Expression | None:
         """Rows with no date pass, so that they can be counted as left out."""
-        published, since, until = pc.field("published"), self.selection.since, self.selection.until
-        if not since and not until:
-            return None
-        kind, inside = self.output.schema.field("published").type, pc.scalar(True)
-        if since:
-            inside &= published >= pa.scalar(since, kind)
-        if until:
-            inside &= published <= pa.scalar(until, kind)
-        return inside | published.is_null()
+        selection, published = self.selection, pc.field("published")
+        moment = self.output.schema.field("published").type
+        tests = []
+        if selection.since:
+            tests.append((published >= pa.scalar(selection.since, moment)) | published.is_null())
+        if selection.until:
+            tests.append((published <= pa.scalar(selection.until, moment)) | published.is_null())
+        if selection.added_since:
+            tests.append(pc.field("added") >= pa.scalar(selection.added_since, moment))
+        if selection.min_confidence:
+            tests.append(pc.field("confidence") >= selection.min_confidence)
+        return reduce(operator.and_, tests) if tests else None
 
     def _provinces(self, everywhere: bool) -> list[str] | None:
         # Partitions are today's provinces, which in another year may have held other land.
@@ -115,6 +154,11 @@ class ChosenRows:
             position = rows.column_names.index(name)
             rows = rows.set_column(position, name, self.areas.spelled(areas, name))
         return rows
+
+
+def days_of(moments: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The date in China of each moment."""
+    return pc.local_timestamp(moments).cast(pa.date32())
 
 
 def joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

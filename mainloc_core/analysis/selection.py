@@ -3,8 +3,10 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import product
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -34,13 +36,19 @@ _FOR_PYTHON_ONLY = re.compile(r"\\\w|\(\?(?!:|i\))|\[:|\{,|[*+?}]\+")
 
 @dataclass(frozen=True)
 class Selection:
-    """`since` and `until` are the first and the last moment that count, in China's time."""
+    """`since` and `until` are the first and the last moment that count, in China's time.
+
+    A row needs any one of the `topics`.
+    """
 
     within: str | None = None
     since: datetime | None = None
     until: datetime | None = None
     match: str | None = None
     boundaries: Boundaries = None
+    topics: tuple[str, ...] = ()
+    added_since: datetime | None = None
+    min_confidence: float | None = None
 
     @classmethod
     def of(
@@ -50,10 +58,18 @@ class Selection:
         until: Moment | None = None,
         match: str | None = None,
         boundaries: int | str | None = None,
+        topic: str | Sequence[str] | None = None,
+        added_since: Moment | None = None,
+        min_confidence: float | None = None,
     ) -> "Selection":
         """From what a user wrote. A year, a month or a day is taken whole."""
         # An empty value is most likely a shell variable that was not set.
-        for flag, value in (("--within", within), ("--match", match)):
+        topics = (topic,) if isinstance(topic, str) else tuple(topic or ())
+        for flag, value in [
+            ("--within", within),
+            ("--match", match),
+            *product(["--topic"], topics),
+        ]:
             if value is not None and not str(value).strip():
                 raise UsageError(f"{flag} is empty; give a value, or leave it out")
         first = None if since is None else _span(since, "--since")[0]
@@ -69,8 +85,27 @@ class Selection:
             ) from error
         if match and "｜" in match and "|" not in match:  # as a Chinese keyboard types it
             log.warning('--match looks for ｜ itself. For "or", write the half-width |.')
+        if min_confidence is not None and not 0 <= min_confidence <= 1:
+            raise UsageError(f"--min-confidence {min_confidence}: give a number from 0 to 1")
         place = None if within is None else str(within).strip()
-        return cls(place, first, last, match, _boundaries(boundaries))
+        added = None if added_since is None else _span(added_since, "--added-since")[0]
+        return cls(
+            place, first, last, match, _boundaries(boundaries), topics, added, min_confidence
+        )
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.since or self.until)
+
+    @property
+    def has_subject(self) -> bool:
+        """Whether rows are chosen by what they say, so that the others make a denominator."""
+        return bool(self.match or self.topics)
+
+    def has_topic(self, listed: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Whether each cell of the column `topics` has one of ours."""
+        names = "|".join(map(re.escape, self.topics))
+        return pc.match_substring_regex(listed, f"(^|;)({names})(;|$)").fill_null(False)
 
     def matches(self, texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         """Whether `match`, as Python's `re` reads it, is in each text. It is in no null."""
