@@ -11,9 +11,9 @@ from mainloc_core.analysis.headers import BOUNDARIES, EXPORTED_PLACE
 from mainloc_core.analysis.place_cells import PLACE_COLUMNS
 from mainloc_core.archive.articles import Texts, article_id
 from mainloc_core.archive.batches import read_articles, read_fields
-from mainloc_core.archive.cells import cell_text
-from mainloc_core.archive.column_names import Columns
+from mainloc_core.archive.cells import cell_text, unwrapped
 from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, named_column
+from mainloc_core.archive.dates import read_date, year_of
 from mainloc_core.archive.discovery import find_files
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fields
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
 
     `subjects` lists every place of an article that reports on several. It is empty for an article
     about one place, and None where the labels do not say. `exported` is what a row of an exported
-    sheet said before a person checked it.
+    sheet said before a person checked it. `year` is that of publication, or 0.
     """
 
     id: str
@@ -45,6 +45,7 @@ class Labelled(NamedTuple):
     outlet: str | None = None
     subjects: tuple[int, ...] | None = None
     exported: Answer | None = None
+    year: int = 0
 
 
 def read_labelled(
@@ -59,10 +60,7 @@ def read_labelled(
             if rows and needs_text and not _is_exported(rows[0][1]):
                 sample = [_without_labels(fields) for _, fields in rows[:SAMPLE_RECORDS]]
                 choice = ColumnChoice.of(sample, options)
-            articles += (
-                _labelled(row, fields, choice.columns(tuple(fields), options), needs_text)
-                for row, fields in rows
-            )
+            articles += (_labelled(*each, choice, options, needs_text) for each in rows)
         except UnreadableFileError as error:
             raise UsageError(f"{file.path}: {error}") from error
     if not articles:
@@ -73,9 +71,9 @@ def read_labelled(
 def read_unlabelled(inputs: Sequence[str], options: ReadOptions) -> Iterator[Labelled]:
     """Articles with no answers. Bad records are passed over."""
     for batch in read_articles(inputs, options):
-        texts, outlets = batch.texts.given, batch.texts.outlets
+        texts, outlets, years = batch.texts.given, batch.texts.outlets, batch.texts.years
         for n, row in enumerate(batch.rows):
-            yield Labelled(row.id, texts[2 * n], texts[2 * n + 1], (), outlets[n])
+            yield Labelled(row.id, texts[2 * n], texts[2 * n + 1], (), outlets[n], year=years[n])
 
 
 def _without_labels(fields: Fields) -> Fields:
@@ -86,14 +84,19 @@ def _without_labels(fields: Fields) -> Fields:
     return {key: None if key in labels else value for key, value in fields.items()}
 
 
-def _labelled(row: int, fields: Fields, columns: Columns, needs_text: bool) -> Labelled:
-    texts = Texts()
-    id_, title, body, outlet = (
+def _labelled(
+    row: int, fields: Fields, choice: ColumnChoice, options: ReadOptions, needs_text: bool
+) -> Labelled:
+    texts, columns = Texts(), choice.columns(tuple(fields), options)
+    id_, title, body, outlet, date = (
         fields.get(key) if key else None
-        for key in (columns.id, columns.title, columns.body, columns.outlet)
+        for key in (columns.id, columns.title, columns.body, columns.outlet, columns.date)
     )
+    year = year_of(read_date(unwrapped(date))) if date else 0
     answers: tuple[int, ...]
     try:
+        if len(options.body_columns) > 1:
+            body = choice.body_of(fields, columns, options)
         if _is_exported(fields):
             checked = checked_row(_cells(fields))
             texts.add(checked.title, body, outlet, may_be_empty=True)
@@ -106,7 +109,7 @@ def _labelled(row: int, fields: Fields, columns: Columns, needs_text: bool) -> L
     except ValueError as error:
         raise UnreadableFileError(f"row {row}: {error}") from error
     title, body = texts.given
-    return Labelled(id_, title, body, answers, texts.outlets[0], subjects, exported)
+    return Labelled(id_, title, body, answers, texts.outlets[0], subjects, exported, year)
 
 
 def _answers(fields: Fields) -> tuple[int, ...]:

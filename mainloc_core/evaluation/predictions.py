@@ -28,7 +28,7 @@ def answers_of_model(model: "ModelChoice", articles: Sequence[Labelled]) -> list
     from mainloc_core.model.locator import shared_locator
 
     model.fetch()
-    texts = ((article.title, article.body, article.outlet) for article in articles)
+    texts = ((article.title, article.body, article.outlet, article.year) for article in articles)
     return _answers(answer_all(shared_locator(model), texts))
 
 

@@ -82,11 +82,10 @@ def test_titles_tell_apart_rows_that_share_an_id(tmp_path, capsys):
     )
 
 
-def test_the_model_gets_the_outlet_and_never_the_label(tmp_path, monkeypatch):
+def test_the_model_gets_the_outlet_and_the_year_and_never_the_label(tmp_path, monkeypatch):
     label = "新疆维吾尔自治区/伊犁哈萨克自治州/察布查尔锡伯自治县"
-    labels = save(
-        tmp_path / "a.jsonl", [{"title": "开镰", "来源": "伊犁日报", "answer": label}] * 12
-    )
+    article = {"title": "开镰", "来源": "伊犁日报", "published": "1990-07-01", "answer": label}
+    labels = save(tmp_path / "a.jsonl", [article] * 12)
     asked = []
 
     def answer_all(locator, articles):
@@ -95,7 +94,7 @@ def test_the_model_gets_the_outlet_and_never_the_label(tmp_path, monkeypatch):
 
     monkeypatch.setattr(api, "answer_all", answer_all)
     answers_of_model(default_model(), read_labelled([str(labels)], ReadOptions()))
-    assert asked == [("开镰", "", "伊犁日报")] * 12
+    assert asked == [("开镰", "", "伊犁日报", 1990)] * 12
 
 
 def test_accuracy_scores_each_labelled_set_by_kind(tmp_path, capsys):
