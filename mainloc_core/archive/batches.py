@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from mainloc_core.archive.articles import ArticleBatch, Texts
 from mainloc_core.archive.discovery import InputFile, find_files
 from mainloc_core.archive.entries import FileReading
-from mainloc_core.archive.formats import layout_of, read_records
+from mainloc_core.archive.formats.detection import layout_of, read_records
+from mainloc_core.archive.formats.pages import article_in_page
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.pages import article_in_page
 from mainloc_core.archive.picking import parsed
 from mainloc_core.archive.portions import Portion, portion_entries
 from mainloc_core.archive.records import BadArticleError, Entry, Fault, Fields, Skip, cause_of

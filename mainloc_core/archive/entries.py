@@ -17,7 +17,7 @@ from mainloc_core.archive.file_names import (
     folder_fields,
     reason_to_skip,
 )
-from mainloc_core.archive.formats import Layout, layout_of, read_records
+from mainloc_core.archive.formats.detection import Layout, layout_of, read_records
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.picking import parsed, picked, with_folder_fields
 from mainloc_core.archive.records import (

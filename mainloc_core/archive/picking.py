@@ -8,7 +8,7 @@ import msgspec
 
 from mainloc_core.archive.column_names import Columns, choose_columns, role_of
 from mainloc_core.archive.columns import ColumnChoice
-from mainloc_core.archive.json_records import STRICT_ERRORS, decode_strictly, line_records
+from mainloc_core.archive.formats.json_records import STRICT_ERRORS, decode_strictly, line_records
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import (
     LONGEST_RECORD,

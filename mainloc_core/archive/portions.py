@@ -17,16 +17,16 @@ from mainloc_core.archive.cells import as_json, cell_text
 from mainloc_core.archive.columns import ColumnChoice
 from mainloc_core.archive.content import stored_chunks
 from mainloc_core.archive.decoding import OPENING_BYTES, Text
-from mainloc_core.archive.delimited import delimited_rows, starts_row
 from mainloc_core.archive.discovery import InputFile, has_grown
 from mainloc_core.archive.entries import FileReading
 from mainloc_core.archive.file_names import PAGES, is_packed
-from mainloc_core.archive.formats import Layout, layout_of, read_records
-from mainloc_core.archive.json_records import decode_line
+from mainloc_core.archive.formats.delimited import delimited_rows, starts_row
+from mainloc_core.archive.formats.detection import Layout, layout_of, read_records
+from mainloc_core.archive.formats.json_records import decode_line
+from mainloc_core.archive.formats.tables import TOP_ROWS, Table, is_blank
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Entry, NotNewsError, Record, cause_of
 from mainloc_core.archive.sources import OpenFile
-from mainloc_core.archive.tables import TOP_ROWS, Table, is_blank
 from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import read_bytes

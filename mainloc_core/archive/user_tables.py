@@ -5,14 +5,14 @@ from contextlib import closing
 from os import fspath
 
 from mainloc_core.archive.cells import cell_text
-from mainloc_core.archive.delimited import delimited_rows
 from mainloc_core.archive.discovery import look_at
-from mainloc_core.archive.formats import layout_of
+from mainloc_core.archive.formats.delimited import delimited_rows
+from mainloc_core.archive.formats.detection import layout_of
+from mainloc_core.archive.formats.tables import NumberedCells
+from mainloc_core.archive.formats.workbooks import sheets_of
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import cause_of
 from mainloc_core.archive.sources import OpenFile, Source
-from mainloc_core.archive.tables import NumberedCells
-from mainloc_core.archive.workbooks import sheets_of
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.storage import Location, canonical
 from mainloc_core.text.folding import printable

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from mainloc_core.archive import content, formats
+from mainloc_core.archive import content
+from mainloc_core.archive.formats import detection
 from mainloc_core.archive.records import LONGEST_RECORD
 from tests.mainloc_core.archive.reading import read, stories, story, zipped
 from tests.support import extract, ids_in, json_lines, save
@@ -119,7 +120,7 @@ def test_a_bad_file_says_why(tmp_path, monkeypatch, name):
 
 
 def test_one_file_fails_alone_whatever_its_reader_raises(tmp_path, monkeypatch):
-    monkeypatch.setitem(formats._BINARY_READERS, "parquet", lambda *_: {}["surprise"])
+    monkeypatch.setitem(detection._BINARY_READERS, "parquet", lambda *_: {}["surprise"])
     (tmp_path / "a.parquet").write_bytes(b"PAR1")
     inputs = [tmp_path / "a.parquet", save(tmp_path / "good.jsonl", stories(3))]
     record = extract(inputs, tmp_path / "out")

@@ -130,7 +130,7 @@ def test_compressed_files(tmp_path, library):
 
 
 def test_a_reply_too_large_to_parse_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("mainloc_core.archive.json_records.LONGEST_RECORD", 10_000)
+    monkeypatch.setattr("mainloc_core.archive.formats.json_records.LONGEST_RECORD", 10_000)
     reply = {"status": {"code": 0}, "RECORDS": stories(1000), "page": {"title": "第一页"}}
     reading = read(tmp_path / "a.json", as_json(reply))
     assert reading.is_clean

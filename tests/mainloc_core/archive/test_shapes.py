@@ -12,7 +12,7 @@ import pytest
 from odf import opendocument, table, text
 
 from mainloc_core.archive.chinese import is_garbled
-from mainloc_core.archive.labelled import labelled_articles
+from mainloc_core.archive.formats.labelled import labelled_articles
 from tests.mainloc_core.archive.reading import read, stories, story, zipped
 from tests.support import json_lines
 

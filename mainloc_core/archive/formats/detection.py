@@ -5,17 +5,22 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from mainloc_core.archive import databases, pages, plain_texts, workbooks, xml_records
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.delimited import DELIMITERS, delimited_rows, delimiter_of, top_lines
 from mainloc_core.archive.file_names import LINES_OF_JSON, MARKDOWN, NOT_READ, PAGES, WORKBOOKS
-from mainloc_core.archive.json_records import document_records
-from mainloc_core.archive.labelled import is_labelled
+from mainloc_core.archive.formats import databases, pages, plain_texts, workbooks, xml_records
+from mainloc_core.archive.formats.delimited import (
+    DELIMITERS,
+    delimited_rows,
+    delimiter_of,
+    top_lines,
+)
+from mainloc_core.archive.formats.json_records import document_records
+from mainloc_core.archive.formats.labelled import is_labelled
+from mainloc_core.archive.formats.tables import Table, roles_in
 from mainloc_core.archive.options import FORMATS_IN_WORDS, ReadOptions
 from mainloc_core.archive.records import NotNewsError, Record
 from mainloc_core.archive.sources import Source
-from mainloc_core.archive.tables import Table, roles_in
 from mainloc_core.errors import UnreadableFileError
 
 # What each format starts with. Those that are not read are named as in NOT_READ.

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from mainloc_core.archive.decoding import Text
+from mainloc_core.archive.formats.tables import TOP_ROWS, LastCells, NumberedCells, roles_in
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import LONGEST_ARTICLE, LONGEST_RECORD
-from mainloc_core.archive.tables import TOP_ROWS, LastCells, NumberedCells, roles_in
 from mainloc_core.errors import UnreadableFileError
 
 DELIMITERS = ",\t;|"

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from mainloc_core.archive.chinese import chinese_in
 from mainloc_core.archive.decoding import Text
+from mainloc_core.archive.formats.tables import TEXT_ROLES, roles_in
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import (
     LONGEST_RECORD,
@@ -22,7 +23,6 @@ from mainloc_core.archive.records import (
     Skip,
     TruncatedError,
 )
-from mainloc_core.archive.tables import TEXT_ROLES, roles_in
 from mainloc_core.errors import UnreadableFileError
 
 DOC_START = re.compile(r"<doc(?:\s[^<>]*)?>", re.I)

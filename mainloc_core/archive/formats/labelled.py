@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from mainloc_core.archive.chinese import is_prose
 from mainloc_core.archive.column_names import role_of
+from mainloc_core.archive.formats.tables import TEXT_ROLES
 from mainloc_core.archive.records import LONGEST_RECORD, Fields, Skip
-from mainloc_core.archive.tables import TEXT_ROLES
 from mainloc_core.errors import UnreadableFileError
 
 # A rule, a page break, a count, or the words with which Factiva and Nexis end an article.

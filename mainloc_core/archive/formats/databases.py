@@ -12,11 +12,11 @@ from mainloc_core.archive.cells import any_text
 from mainloc_core.archive.chinese import is_prose
 from mainloc_core.archive.column_names import is_beside_the_article
 from mainloc_core.archive.content import CHUNK
-from mainloc_core.archive.json_records import flattened
+from mainloc_core.archive.formats.json_records import flattened
+from mainloc_core.archive.formats.tables import TEXT_ROLES, TOP_ROWS, roles_in
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import NotNewsError, Record, Skip
 from mainloc_core.archive.sources import Source
-from mainloc_core.archive.tables import TEXT_ROLES, TOP_ROWS, roles_in
 from mainloc_core.errors import UnreadableFileError
 
 _UTC = pa.timestamp("us", "UTC")

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.file_names import NEEDS_WEB, has_web_extra
+from mainloc_core.archive.formats.plain_texts import titled
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.plain_texts import titled
 from mainloc_core.archive.records import (
     LONGEST_RECORD,
     Entry,

@@ -11,10 +11,7 @@ from xml.etree.ElementTree import iterparse
 
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import role_of
-from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import Record, Skip
-from mainloc_core.archive.sources import Source
-from mainloc_core.archive.tables import (
+from mainloc_core.archive.formats.tables import (
     TEXT_ROLES,
     TOP_ROWS,
     Cells,
@@ -26,6 +23,9 @@ from mainloc_core.archive.tables import (
     roles_in,
     width_of,
 )
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.archive.records import Record, Skip
+from mainloc_core.archive.sources import Source
 from mainloc_core.errors import UnreadableFileError
 
 _LONGEST_LABEL, _LONGEST_NOTE, _MOST_NOTES = 10, 150, 5

@@ -9,7 +9,7 @@ from statistics import median
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import role_of
 from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.labelled import (
+from mainloc_core.archive.formats.labelled import (
     DIVIDER,
     DOCUMENT_NUMBER,
     is_divider,
