@@ -8,21 +8,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.folders import write_folder
 from mainloc_core import schema
 from mainloc_core.analysis.writers import MOST_XLSX_ROWS
 from mainloc_core.gazetteer.places import NOWHERE, load_places
-from mainloc_core.output.folder import LEDGER, REJECTED, STAGING, OutputFolder, partition_of
-from mainloc_core.output.ledger import Ledger
 from mainloc_core.output.output import open_output
-from mainloc_core.output.parts import part_schema, stage_parts
-from mainloc_core.output.settings import Settings
 
 COMMANDS = (
     "count --by province",
@@ -50,23 +47,6 @@ print(f"{seconds:5.1f} s of CPU, {used.ru_maxrss / 1024:4.0f} MB:", said[:60])
 _TOPICS = ("河道污染整治见效", "雾霾橙色预警发布", *(f"第{n}届丰收节开幕" for n in range(1, 39)))
 _FIRST_SECOND, _TEN_YEARS = 1_420_041_600, 3653 * 86_400  # from 2015 in China
 _NOWHERE_SHARE, _ALSO_SHARE, _STORIES_A_ROW, _ROWS_AT_ONCE = 0.3, 0.03, 0.8, 250_000
-
-
-def write_folder(
-    location: Path, partitions: Iterable[tuple[str, pa.Table]], kept: Sequence[str] = ()
-) -> None:
-    """A folder that can be read, but has no index for `extract`. A missing column is null."""
-    folder, ledger = OutputFolder(str(location)), Ledger(settings=Settings(keep_columns=(*kept,)))
-    (location / REJECTED).mkdir(parents=True)
-    for province, rows in partitions:
-        partition = partition_of(province)
-        serials = pa.array(np.arange(len(rows), dtype=np.uint64))
-        groups = map(pa.table, rows.append_column(schema.SERIAL, serials).to_batches(25_000))
-        fields = part_schema(ledger.settings.columns, partition)
-        for name, part in stage_parts(folder, groups, fields).items():
-            folder.move(f"{STAGING}/{name}", f"{partition}/{name}")
-            ledger.parts[f"{partition}/{name}"] = part
-    folder.save(LEDGER, ledger)
 
 
 def invented_partitions(count: int) -> Iterator[tuple[str, pa.Table]]:

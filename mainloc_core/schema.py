@@ -25,6 +25,7 @@ ARTICLE = pa.schema(
         ("outlet", pa.string()),
     ]
 )
+POINT_LEVEL = pa.field("point_level", pa.string())
 ANSWER = pa.schema(
     [
         *(
@@ -34,6 +35,7 @@ ANSWER = pa.schema(
         ("locality", pa.string()),
         ("latitude", pa.float64()),
         ("longitude", pa.float64()),
+        POINT_LEVEL,
         ("confidence", pa.float64()),
         *_FEATURES,
         ("evidence", pa.string()),
@@ -53,7 +55,6 @@ STORY, CORRECTED = pa.field("story", pa.string()), pa.field("corrected", pa.bool
 MODEL = pa.field("model", pa.string())
 URL, TOPICS, EXCERPT = (pa.field(name, pa.string()) for name in ("url", "topics", "excerpt"))
 ADDED = pa.field("added", pa.timestamp("us", CHINA_TIME))
-POINT_LEVEL = pa.field("point_level", pa.string())
 REJECTED = pa.schema([SOURCE_FILE, SOURCE_ROW, ("reason", pa.string()), ("raw", pa.string())])
 # These travel beside the rows during a run, and are never columns of the output.
 KEY, SERIAL = pa.field("__key", pa.uint64()), pa.field("__serial", pa.uint64())
@@ -61,10 +62,16 @@ _PYARROW_OWN = ("__filename", "__fragment_index", "__batch_index", "__last_in_fr
 
 
 def output_schema(
-    candidates: bool = False, mentions: bool = False, kept: Sequence[str] = ()
+    candidates: bool = False,
+    mentions: bool = False,
+    kept: Sequence[str] = (),
+    excerpts: bool = False,
 ) -> pa.Schema:
     """A row of the output. In the files, `province` is the folder's name and not a column."""
     fields = [*ARTICLE, *ANSWER, STORY, CORRECTED, SOURCE_FILE, SOURCE_ROW, MODEL]
+    fields += [URL, TOPICS, ADDED]
+    if excerpts:
+        fields.append(EXCERPT)
     if candidates:
         fields.append(CANDIDATES)
     if mentions:
@@ -72,7 +79,7 @@ def output_schema(
     return pa.schema([*fields, *(pa.field(name, pa.string()) for name in kept)])
 
 
-_TAKEN = {*output_schema(True, True).names, KEY.name, SERIAL.name, *_PYARROW_OWN}
+_TAKEN = {*output_schema(True, True, excerpts=True).names, KEY.name, SERIAL.name, *_PYARROW_OWN}
 
 
 def kept_names(columns: Sequence[str]) -> list[str]:

@@ -60,6 +60,16 @@ def build_parser() -> Parser:
         help="exit with 1 above this share of rejected records (0.1)",
     )
     add = parser.add_argument_group("more columns").add_argument
+    add(
+        "--topic",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=REGEX",
+        help="look for this in titles and bodies, as in 污染='污染|雾霾'",
+    )
+    add("--topics", metavar="FILE", help="a NAME=REGEX on each line, or two such columns")
+    add("--excerpts", action="store_true", default=None, help="the sentence behind each answer")
     add("--candidates", type=number(int, 0), metavar="N", help="the N best answers")
     add("--mentions", action="store_true", default=None, help="every place name in the text")
     add(
@@ -158,11 +168,16 @@ def _given_settings(flags: argparse.Namespace) -> dict[str, object]:
     from mainloc_core.model.choice import ModelChoice
 
     own = OwnNames.read(flags.aliases, flags.outlets, flags.home)
+    names = ("aliases", "outlets", "home", "read_below", "candidates", "mentions", "excerpts")
     given = {
         name: getattr(own, name, getattr(flags, name))
-        for name in ("aliases", "outlets", "home", "read_below", "candidates", "mentions")
+        for name in names
         if getattr(flags, name) is not None
     }
+    if flags.topic or flags.topics is not None:
+        from mainloc_core.topics import read_topics
+
+        given["topics"] = read_topics(flags.topic, flags.topics)
     if flags.model:
         given["model"] = ModelChoice.of(flags.model).location
     return given

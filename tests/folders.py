@@ -5,7 +5,7 @@ from collections import defaultdict
 import pandas as pd
 import pyarrow as pa
 
-from benchmarks.analysis import write_folder
+from benchmarks.folders import write_folder
 from mainloc_core import schema
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.places import load_places
@@ -19,16 +19,16 @@ def row(place, published="2024-03-01", **columns):
     return {**spelled, "published": moment, **columns}
 
 
-def folder_of(location, rows, kept=()):
+def folder_of(location, rows, kept=(), topics=(), mentions=False, excerpts=False):
     """Each row is its own story, and has its position as its id, unless it says otherwise."""
     by_province = defaultdict(list)
     for n, each in enumerate(rows):
         usual = {"id": f"a{n}", "story": f"s{n}", "confidence": 0.9, "corrected": False}
         source = {"source_file": "/news.jsonl", "source_row": n + 1, "model": "given"}
         by_province[each["province"]].append({**usual, **source, **each})
-    fields = schema.output_schema(kept=kept)
+    fields = schema.output_schema(mentions=mentions, kept=kept, excerpts=excerpts)
     tables = ((name, pa.Table.from_pylist(some, fields)) for name, some in by_province.items())
-    write_folder(location, tables, kept)
+    write_folder(location, tables, kept, topics, mentions, excerpts)
     return location
 
 

@@ -8,8 +8,9 @@ import apache_beam as beam
 from mainloc_core.archive.articles import ArticleBatch
 from mainloc_core.archive.batches import read_batches
 from mainloc_core.errors import WorkerError
-from mainloc_core.output.settings import Columns, Job
+from mainloc_core.output.settings import Job
 from mainloc_core.output.shards import Shard, ShardWriter
+from mainloc_core.topics import topics_in
 from transforms.model import ModelDoFn
 
 if TYPE_CHECKING:
@@ -46,12 +47,12 @@ class RankPlaces(ModelDoFn):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job.model)
-        self._candidates, self._with_mentions = job.candidates, job.columns.mentions
+        self._asked = job.candidates, job.columns.mentions, job.columns.excerpts
 
     def process(self, batch: ShardBatch) -> Iterator[ShardBatch]:
         if batch.tagged is not None:
             texts, locator = batch.articles.texts, self.locator
-            answers = locator.rank(texts, batch.tagged, self._candidates, self._with_mentions)
+            answers = locator.rank(texts, batch.tagged, *self._asked)
             batch = batch._replace(tagged=None, answers=answers, device=locator.device)
         yield batch
 
@@ -59,8 +60,8 @@ class RankPlaces(ModelDoFn):
 class StageRows(beam.DoFn):
     """Needs a shard's batches together and in order, as fusing the steps gives them."""
 
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
+    def __init__(self, job: Job) -> None:
+        self._columns, self._topics = job.columns, job.topics
 
     def start_bundle(self) -> None:
         self._next: tuple[str, int] | None = None
@@ -73,7 +74,9 @@ class StageRows(beam.DoFn):
         elif (shard.name, batch.number) != self._next:
             raise WorkerError("the runner parted the batches of a shard; it must fuse the steps")
         self._next = (shard.name, batch.number + 1)
-        self._writer.add(batch.articles, batch.answers, batch.device)
+        texts = batch.articles.texts.plain
+        topics = topics_in(self._topics, texts[0::2], texts[1::2])
+        self._writer.add(batch.articles, batch.answers, batch.device, topics)
         if batch.articles.is_last:
             self._writer.finish()
             yield shard.name

@@ -33,7 +33,7 @@ class LocateShards(beam.PTransform):
             | "Read" >> beam.ParDo(ReadShard())
             | "Tag" >> beam.ParDo(TagPlaces(self._job.model))
             | "Rank" >> beam.ParDo(RankPlaces(self._job))
-            | "Stage" >> beam.ParDo(StageRows(self._job.columns))
+            | "Stage" >> beam.ParDo(StageRows(self._job))
         )
 
 

@@ -22,7 +22,7 @@ from mainloc_core.output.settings import Columns
 VANISHED = pa.field("__vanished", pa.bool_())
 _KEYS, _VANISHED_BITS = b"mainloc.keys", b"mainloc.vanished"
 _PLACE = ("province", "city", "county", "country")
-_DERIVED = ("city_code", "latitude", "longitude")
+_DERIVED = ("city_code", "latitude", "longitude", "point_level")
 
 
 def read_format_1(

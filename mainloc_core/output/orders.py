@@ -1,6 +1,7 @@
 """What the tasks that match and write are told, and what matching reports back."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 
 import msgspec
@@ -27,6 +28,7 @@ class Orders(msgspec.Struct):
     verdicts: list[Segment] = []
     links: list[Segment] = []
     forgotten_columns: set[str] = set()
+    began: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def segments_to_search(self) -> list[Segment]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.fs
 
 from mainloc_core import schema
+from mainloc_core.archive.options import ReadOptions
+from mainloc_core.archive.sources import MEMBER_MARK
 from mainloc_core.errors import UsageError
 from mainloc_core.output.folder import LEDGER, REJECTED, OutputFolder, partition_in, province_of
 from mainloc_core.output.format_1 import read_format_1
@@ -28,6 +31,13 @@ class Output:
         self.schema: pa.Schema = ledger.settings.columns.schema
         self.kept = tuple(schema.kept_names(ledger.settings.keep_columns))
         self.row_count, self.failed_files = ledger.rows, ledger.failed_files
+        self.topics = tuple(name for name, _ in ledger.settings.topics)
+
+    def reading_of(self, source_file: str) -> ReadOptions:
+        """The flags with which a row's file, or the archive that it is a member of, was read."""
+        files = self._ledger.sources
+        known = files.get(source_file) or files.get(source_file.partition(MEMBER_MARK)[0])
+        return msgspec.convert(known.reading if known else {}, ReadOptions)
 
     @property
     def rejected(self) -> ds.Dataset:

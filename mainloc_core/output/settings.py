@@ -14,7 +14,7 @@ from mainloc_core.gazetteer.own_names import OwnNames
 from mainloc_core.model.choice import ModelChoice, digest_of
 from mainloc_core.output.corrections import Correction
 
-Reading = dict[str, str]  # reading flags, under their names in ReadOptions
+Reading = dict[str, str | tuple[str, ...]]  # reading flags, under their names in ReadOptions
 READING_FLAGS = tuple(name for name in ReadOptions.__struct_fields__ if name != "keep_columns")
 _FOUND_UNAIDED = (
     "ascii",
@@ -35,11 +35,12 @@ class Columns(msgspec.Struct, frozen=True):
     candidates: bool = False
     mentions: bool = False
     kept: tuple[str, ...] = ()
+    excerpts: bool = False
 
     @property
     def schema(self) -> pa.Schema:
         kept = schema.kept_names(self.kept)
-        return schema.output_schema(self.candidates, self.mentions, kept)
+        return schema.output_schema(self.candidates, self.mentions, kept, self.excerpts)
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -52,12 +53,14 @@ class Settings(msgspec.Struct, frozen=True):
     home: str | None = None
     candidates: int = 0
     mentions: bool = False
+    excerpts: bool = False
+    topics: tuple[tuple[str, str], ...] = ()
     keep_columns: tuple[str, ...] = ()
     reading: Reading = {}
 
     @property
     def columns(self) -> Columns:
-        return Columns(self.candidates > 0, self.mentions, self.keep_columns)
+        return Columns(self.candidates > 0, self.mentions, self.keep_columns, self.excerpts)
 
     def in_words(self) -> Iterator[str]:
         """Each setting that is not as it is by default."""
@@ -68,6 +71,8 @@ class Settings(msgspec.Struct, frozen=True):
                 continue
             if name in ("aliases", "outlets"):
                 yield f"{flag} ({len(value):,} rows)"
+            elif name == "topics":
+                yield f"{flag} ({', '.join(dict(value))})"
             elif isinstance(value, tuple):
                 yield " ".join([flag, *value])
             else:
@@ -103,7 +108,9 @@ class Request(msgspec.Struct, frozen=True):
         reading = self.reading_over(left.reading)
         if "encoding" in reading and codecs.lookup(reading["encoding"]).name in _FOUND_UNAIDED:
             del reading["encoding"]  # no later file needs it, and one in another would fail
-        return replace(left, **self.given | {"keep_columns": kept, "reading": reading})
+        topics = tuple(dict([*left.topics, *self.given.get("topics", ())]).items())
+        added_to = {"keep_columns": kept, "topics": topics, "reading": reading}
+        return replace(left, **self.given | added_to)
 
     def reading_over(self, earlier: Reading) -> Reading:
         return {k: v for k, v in earlier.items() if k not in self.forget} | self.reading
@@ -116,17 +123,18 @@ class Job(msgspec.Struct, frozen=True):
     model: ModelChoice
     candidates: int = 0
     columns: Columns = Columns()
+    topics: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, output: str, settings: Settings, device: str) -> "Job":
         own = OwnNames(settings.aliases, settings.outlets, settings.home)
         model = ModelChoice.of(settings.model, device, own, settings.read_below)
-        return cls(output, model, settings.candidates, settings.columns)
+        return cls(output, model, settings.candidates, settings.columns, settings.topics)
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever a record's row may."""
-        return digest_of(self.model.label, self.candidates, self.columns)[:16]
+        return digest_of(self.model.label, self.candidates, self.columns, self.topics)[:16]
 
     def read_options(self, reading: Reading) -> ReadOptions:
         return msgspec.convert({**reading, "keep_columns": self.columns.kept}, ReadOptions)

@@ -147,7 +147,7 @@ class Traits(NamedTuple):
 def staged_schema(columns: Columns, partition: str) -> pa.Schema:
     if partition == REJECTED:
         return schema.REJECTED.append(schema.SERIAL)
-    later = (schema.STORY, schema.CORRECTED)
+    later = (schema.STORY, schema.CORRECTED, schema.ADDED)
     fields = [field for field in columns.schema if field not in later]
     return pa.schema([*fields, schema.KEY, schema.SERIAL])
 
@@ -179,7 +179,13 @@ class ShardWriter:
         self._entries: dict[TableName, list[Entries]] = defaultdict(list)
         self._held_bytes = 0
 
-    def add(self, batch: ArticleBatch, answers: "Answers | None", device: str) -> None:
+    def add(
+        self,
+        batch: ArticleBatch,
+        answers: "Answers | None",
+        device: str,
+        topics: pa.Array | None = None,
+    ) -> None:
         for path, tally in batch.tallies.items():
             self.receipt.tallies.setdefault(path, FileTally()).add(tally)
         if batch.rejects:
@@ -197,7 +203,8 @@ class ShardWriter:
             np.array(["，" in body or "的" in body for body in bodies]),
             stories.sketch(titles, bodies),
         )
-        self.add_rows(columns_of(batch.table()) | columns_of(answers.table), traits)
+        found = {"topics": topics or pa.nulls(len(bodies), pa.string())}
+        self.add_rows(columns_of(batch.table()) | columns_of(answers.table) | found, traits)
 
     def add_rejects(self, rejects: pa.Table, files: Sequence[str]) -> None:
         serials = self._serials(files)

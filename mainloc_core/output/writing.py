@@ -258,6 +258,8 @@ class _PartitionWriter:
             named = stories.of(_serials(rows), rows[schema.KEY.name].to_numpy())
             digits = np.frombuffer(named.astype(">u8").tobytes().hex().encode(), "S16")
             rows = rows.append_column(schema.STORY, pa.array(digits).cast(pa.string()))
+            began = pa.scalar(self._task.orders.began, schema.ADDED.type)
+            rows = rows.append_column(schema.ADDED, pa.repeat(began, len(rows)))
             self._new_rows.update(value_counts(rows["province"]))
             yield self._staying(rows)
 
