@@ -8,8 +8,7 @@ from functools import cache
 
 from mainloc_core.gazetteer.places import DATA, Level, data_rows, load_places
 
-HISTORY, FORMER_PARENTS = DATA / "history.tsv", DATA / "former_parents.tsv"
-# The last year is the current table, as it stood on this day.
+# The lists begin in 1981, whose list also serves for 1980. The last year is the current table.
 FIRST_YEAR, LAST_YEAR = 1980, 2026
 
 _PEOPLES = (
@@ -58,7 +57,10 @@ class Period:
 
 
 class History:
-    """Periods by code. Rows come in order of their first year, so that links point backwards."""
+    """Periods by code. Rows come in order of their first year, so that links point backwards.
+
+    A row ends with the unit's own code a year before, and the codes of its other sources.
+    """
 
     def __init__(self, rows: Iterable[list[str]]) -> None:
         self.periods: list[Period] = []
@@ -108,7 +110,7 @@ class History:
 
 @cache
 def load_history() -> History:
-    return History(data_rows(HISTORY))
+    return History(data_rows(DATA / "history.tsv"))
 
 
 @cache
@@ -125,7 +127,20 @@ def former_parents() -> Mapping[int, tuple[int, ...]]:
     简阳市 gives 资阳市 and 内江市, and 无为市 gives 巢湖市. Its present parents are left out.
     """
     number, parents = place_numbers(), defaultdict[int, tuple[int, ...]](tuple)
-    for parent, children in data_rows(FORMER_PARENTS):
+    for parent, children in data_rows(DATA / "former_parents.tsv"):
         for child in children.split():
             parents[number[child]] += (number[parent],)
     return dict(parents)
+
+
+@cache
+def name_years() -> Mapping[tuple[str, int], tuple[int, int]]:
+    """The first and last year in which a folded name stood for a place, where either is known.
+
+    It has today's full and short names and those of former.tsv. An open end is 0 or 9999.
+    """
+    number = load_places().number
+    return {
+        (name, number[label]): (int(first or 0), int(last or 9999))
+        for label, name, first, last in data_rows(DATA / "name_years.tsv")
+    }

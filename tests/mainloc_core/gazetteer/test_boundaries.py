@@ -2,7 +2,8 @@ import pytest
 
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.boundaries import nearest_year, recode, units
-from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, load_history
+from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, load_history, name_years
+from mainloc_core.gazetteer.places import load_places
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,10 @@ def test_a_story_of_2010_goes_to_the_unit_that_it_named(
         ("340100", None, 2020, 2010, "安徽省/合肥市"),
         ("500000", None, None, 1990, "四川省/重庆市"),
         ("420600", "襄樊", 2005, 2005, "湖北省/襄樊市"),
+        # 株洲's districts were renamed, and two of them swapped codes.
+        ("430203", None, 2020, 1995, "湖南省/株洲市/南区"),
+        ("430204", None, 2020, 1995, "湖南省/株洲市/北区"),
+        ("460000", None, 2020, 1985, "广东省"),
         # Names that meant something else when they were written.
         ("340181", None, 2020, 2010, "安徽省/巢湖市/居巢区"),
         ("321200", None, 1990, 1990, "江苏省/扬州市/泰州市"),
@@ -94,3 +99,24 @@ def test_a_year_without_a_table_is_refused(year):
 
 def test_the_nearest_table_serves_any_publication():
     assert [nearest_year(year) for year in (1950, 2010, 2100)] == [FIRST_YEAR, 2010, LAST_YEAR]
+
+
+def test_a_county_level_city_has_the_standard_code_of_each_year():
+    codes = [recode("320583", None, year).code for year in (1988, 1989, 1990, 1994)]
+    assert codes == ["320523", "329012", "320583", "320583"]
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "years"),
+    [
+        ("崇文区", "北京市/东城区", (0, 2010)),
+        ("襄樊", "湖北省/襄阳市", (0, 2010)),
+        ("胶南市", "山东省/青岛市/黄岛区", (1990, 2012)),
+        ("义乌市", "浙江省/金华市/义乌市", (1988, 9999)),
+        ("解放区", "河南省/焦作市/解放区", None),
+        ("义乌", "浙江省/金华市/义乌市", None),
+        ("滨海", "天津市/滨海新区", (2009, 9999)),
+    ],
+)
+def test_a_name_has_the_years_in_which_it_stood_for_a_place(name, path, years):
+    assert name_years().get((name, load_places().number[path])) == years

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mainloc_core.gazetteer.boundaries import units
 from mainloc_core.gazetteer.completion import complete_as_published, readings_of_address
-from mainloc_core.gazetteer.history import former_parents
+from mainloc_core.gazetteer.history import former_parents, load_history
 from mainloc_core.gazetteer.places import Level, load_places
 
 ADDRESSES = Path(__file__).parents[2] / "data" / "addresses.jsonl"
@@ -134,13 +134,14 @@ def test_every_place_is_found_by_its_path():
 
 @pytest.mark.parametrize("year", [1995, 2010])
 def test_a_county_of_an_earlier_year_is_the_same_by_address_and_by_code(year):
-    in_use = {unit.code: unit.name for unit in units()}
+    by_code, paths_today = load_history().by_code, {unit.path for unit in units()}
     wrong = [
         (unit.path, found)
         for unit in units(year)
         if unit.county_code
         and (found := paths_of(unit.path.replace("/", ""))) != paths_of(unit.code)
-        and unit.code not in in_use
+        and by_code[unit.code][-1].name == unit.name  # a code can be given again
+        and unit.path not in paths_today
     ]
     assert wrong == []
 

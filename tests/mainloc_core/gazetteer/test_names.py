@@ -26,7 +26,7 @@ def places_of(names, name):
         ("晋东南地区", "山西省"),
         ("遵义县", "播州区"),
         ("太湖", "太湖县 苏州市 无锡市 常州市 湖州市"),
-        ("南城区", "东莞市 迎泽区 鹿城区"),
+        ("南城区", "东莞市 太原市"),
     ],
 )
 def test_a_name_has_all_its_readings(name, places):

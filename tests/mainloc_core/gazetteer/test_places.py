@@ -1,6 +1,6 @@
 import pytest
 
-from mainloc_core.gazetteer.places import Level, load_places
+from mainloc_core.gazetteer.places import DATA, Level, data_rows, load_places
 
 
 def place(path):
@@ -58,3 +58,9 @@ def test_nearly_every_place_has_a_seat():
 )
 def test_a_seat_is_not_that_of_a_namesake(path, point):
     assert (place(path).latitude, place(path).longitude) == pytest.approx(point, abs=0.1)
+
+
+def test_every_dated_name_has_a_place_and_years():
+    rows = list(data_rows(DATA / "names" / "dated.tsv"))
+    assert {label for label, *_ in rows} <= load_places().number.keys()
+    assert all(1912 <= int(first) <= int(last) for _, first, last, _ in rows)

@@ -89,7 +89,7 @@ def test_rows_are_recoded_to_one_year(rows):
 
 def test_rows_are_recoded_each_to_its_own_year(rows):
     recoded = with_boundaries(rows, "published")
-    assert column(recoded, "city_code")[:5] == ["512000", "510100", "510100", "371200", "512700"]
+    assert column(recoded, "city_code")[:5] == ["512000", "510100", "510100", "371200", "512300"]
     assert column(recoded, "province")[4:] == ["四川省", "台湾省", "国外"]
 
 
