@@ -12,12 +12,17 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--output", default="report.html", metavar="FILE", help="report.html unless given"
     )
+    parser.add_argument(
+        "--outlines", metavar="FILE", help="GeoJSON with division codes, to draw in place of dots"
+    )
     add_language_flag(parser, help="zh writes the page in Chinese")
     add_selection_flags(parser)
     flags = parser.parse_args(arguments)
     from mainloc_core.reporting.report import write_report
 
-    _, path = write_report(flags.folder, selection_of(flags), flags.lang, flags.output)
+    _, path = write_report(
+        flags.folder, selection_of(flags), flags.lang, flags.output, flags.outlines
+    )
     print(f"Open {path} in a browser")
     return Exit.DONE
 

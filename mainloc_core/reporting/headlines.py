@@ -1,150 +1,65 @@
-"""The few thousand articles that a page shows, chosen a batch at a time."""
+"""The articles that a page shows, column by column."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mainloc_core.analysis.distinct import Hashes, hashes_of
-from mainloc_core.arrays import Flags, Floats, Ints, rank_within
 from mainloc_core.output.output import Output
-from mainloc_core.reporting.tree import EVERYWHERE, PlaceTree
 from mainloc_core.text.markup import plain_text
 
 KeptText = tuple[str, str | None]  # the name of a kept column, and how its value opens
-COLUMNS = (
-    "id",
-    "title",
-    "published",
-    "outlet",
-    "confidence",
-    "evidence",
-    "runner_up",
-    "runner_up_confidence",
-    "story",
-    "corrected",
-    "source_file",
-    "source_row",
-)
-_PER_PLACE, _PER_COUNTY_IF_CROWDED = 8, 1
-_SAMPLE, _CROWDED, _HELD = 3_000, 8_000, 100_000
+_TEXTS = ("id", "title", "outlet", "evidence", "runner_up", "excerpt")
+_OTHERS = ("url", "published", "confidence", "runner_up_confidence", "story", "corrected")
+_SOURCE = ("source_file", "source_row")
 _LONGEST_TEXT, _LONGEST_KEPT, _LEAST_CHINESE = 140, 2_000, 5
-_DAYS_IN_A_STRETCH = 30
-_KEY_BITS = 40
-_LAST_KEY = (1 << _KEY_BITS) - 1
 _CHINESE = re.compile("[\u3400-\u9fff]+")
+_LINK = re.compile(r"https?://[^\s/].{,2000}", re.IGNORECASE)
+# A folder of format 1 has no stories. There, articles with one title are taken as one.
+STORY_SQL = "hash(coalesce(story, nullif(trim(title), ''), id))"
 
 
-def stories_of(rows: pa.Table) -> Hashes:
-    """A folder of format 1 has no stories. There, articles with one title are taken as one."""
-    stories = rows["story"]
-    if stories.null_count:
-        titles = pc.if_else(_is_untitled(rows), rows["id"], rows["title"])
-        stories = pc.coalesce(stories, titles)
-    return hashes_of(stories)
-
-
-def sureness_of(rows: pa.Table) -> Floats:
-    """The confidence, but a person's correction counts as certain."""
-    return pc.if_else(rows["corrected"], 1.0, rows["confidence"]).fill_null(1.0).to_numpy()
-
-
-class Shortlist:
-    """The newest and the least sure articles of every place, and a sample of the rest.
-
-    The sample is spread over provinces and months, so that a short range has something to show.
-    """
-
-    def __init__(self, tree: PlaceTree) -> None:
-        self._tree = tree
-        self._random = np.random.default_rng(0)
-        self._held: list[pa.Table] = []
-
-    def add(self, rows: pa.Table, places: Ints, days: Ints) -> None:
-        seconds = rows["published"].cast(pa.int64()).fill_null(-(1 << 62)).to_numpy() // 10**6
-        provinces = self._tree.lineages()[places, 0]
-        added = {
-            "place": places,
-            "age": np.clip(_LAST_KEY // 2 - seconds, 0, _LAST_KEY),
-            "sureness": (sureness_of(rows) * (_LAST_KEY // 2)).astype(np.int64),
-            "stretch": provinces << 17 | days // _DAYS_IN_A_STRETCH,
-            "lot": self._random.integers(0, _LAST_KEY, len(rows)),
-        }
-        rows = pa.table({**{name: rows[name] for name in COLUMNS}, **added})
-        self._held.append(rows.filter(_is_sampled(rows) | _is_first(rows, places, _PER_PLACE)))
-        if sum(map(len, self._held)) > _HELD and len(self._held) > 1:
-            self._held = [self._thinned(_PER_PLACE)]
-
-    def tables(self) -> list[pa.Table]:
-        """The COLUMNS and `place` of what was chosen."""
-        if not self._held:
-            return []
-        rows = self._thinned(_PER_PLACE)
-        if len(rows) > _CROWDED:
-            rows = self._thinned(_PER_COUNTY_IF_CROWDED)
-        return [rows.select([*COLUMNS, "place"])]
-
-    def _thinned(self, per_county: int) -> pa.Table:
-        rows = pa.concat_tables(self._held).combine_chunks()
-        places = rows["place"].to_numpy()
-        cities = self._tree.lineages()[places, 1]
-        cities = np.where(cities == EVERYWHERE, places, cities)
-        is_first = _is_first(rows, cities, _PER_PLACE) | _is_first(rows, places, per_county)
-        return rows.filter(is_first | _is_sampled(rows))
-
-
-def _is_first(rows: pa.Table, groups: Ints, count: int) -> Flags:
-    by_age, by_sureness = (_ranks(groups, rows[key].to_numpy()) for key in ("age", "sureness"))
-    return (by_age < count) | (by_sureness < count)
-
-
-def _is_sampled(rows: pa.Table) -> Flags:
-    """One from each stretch, then a second from each, and so on."""
-    if len(rows) <= _SAMPLE:
-        return np.ones(len(rows), bool)
-    lots = rows["lot"].to_numpy()
-    stretches = pc.dictionary_encode(rows["stretch"].combine_chunks()).indices.to_numpy()
-    turns = _ranks(stretches.astype(np.int64), lots) << _KEY_BITS | lots
-    return turns < np.partition(turns, _SAMPLE)[_SAMPLE]
-
-
-def _ranks(groups: Ints, keys: Ints) -> Ints:
-    order = np.argsort(groups << _KEY_BITS | keys)
-    ranks = np.empty_like(order)
-    ranks[order] = rank_within(groups[order])
-    return ranks
+def stored_columns(output: Output) -> list[str]:
+    """Those that a headline is made of. A folder has excerpts only if they were asked for."""
+    return [name for name in (*_TEXTS, *_OTHERS, *_SOURCE) if name in output.schema.names]
 
 
 def headline_columns(tables: Sequence[pa.Table], output: Output) -> dict[str, list]:
-    """Rows of COLUMNS and `place`, column by column, as the page reads them."""
+    """Rows of `stored_columns` and `place`, as the page reads them."""
     if not tables:
         return {"place": []}
     rows = pa.concat_tables(tables)
-    texts = ("id", "title", "outlet", "evidence", "runner_up")
     # A page is passed on, so it names no more of a path than will tell one file from another.
     files = pc.replace_substring_regex(
         rows["source_file"], r"(?s)^.*[/\\]([^/\\]*[/\\][^/\\]*)$", r"\1"
     )
     distinct_files = pc.dictionary_encode(files.combine_chunks(), null_encoding="encode")
-    local_times = pc.local_timestamp(rows["published"])
+    titles = pc.if_else(_is_untitled(rows), rows["id"], rows["title"])
     columns = {
         "place": rows["place"],
-        "published": pc.strftime(local_times, "%Y-%m-%d %H:%M"),
-        "confidence": pc.round(rows["confidence"], 3),
+        "source_row": rows["source_row"],
+        "published": pc.strftime(pc.local_timestamp(rows["published"]), "%Y-%m-%d %H:%M"),
+        "confidence": pc.round(rows["confidence"], 4),
         "runner_up_confidence": pc.round(rows["runner_up_confidence"], 2),
-        "story": pa.array(np.unique(stories_of(rows), return_inverse=True)[1]),
+        "story": pc.rank(pc.coalesce(rows["story"], titles), tiebreaker="dense"),
         "corrected": rows["corrected"].cast(pa.int8()),
         "source_file": distinct_files.indices,
-        "source_row": rows["source_row"],
     }
+    texts = [name for name in _TEXTS if name in rows.column_names]
+    addresses = pc.coalesce(rows["url"], rows["id"])  # earlier releases kept one only as the id
     return {
         **{name: column.to_pylist() for name, column in columns.items()},
         **{name: list(map(_shortened, rows[name].to_pylist())) for name in texts},
+        "url": list(map(_link, addresses.to_pylist())),
         "kept": _kept_texts(rows, output),
         "files": distinct_files.dictionary.to_pylist(),
     }
+
+
+def _link(address: str | None) -> str | None:
+    found = _LINK.fullmatch((address or "").strip())
+    return found[0] if found else None
 
 
 def _kept_texts(rows: pa.Table, output: Output) -> list[KeptText | None]:

@@ -7,12 +7,14 @@ import tomllib
 from pathlib import Path
 from string import Template
 
-from mainloc_core.reporting.summary import Figures
+import msgspec
+
+from mainloc_core.reporting.maps import Figures
 
 _PARTS = Path(__file__).parent / "parts"
 # In this order, because the scripts share one scope and each uses those before it.
-_SCRIPTS = "elements days figures view chart headlines unusual problems page"
-_STYLES = "page chart devices"
+_SCRIPTS = "elements days figures view reader chart tiles map headlines unusual problems page"
+_STYLES = "page chart maps devices"
 _LANGUAGE_TAGS = {"en": "en", "zh": "zh-CN"}
 
 
@@ -41,4 +43,5 @@ def _joined(names: str, extension: str) -> str:
 
 def _embedded(value: object) -> str:
     """With no "<" in it, no headline can end the element that holds it."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    plain = msgspec.to_builtins(value)
+    return json.dumps(plain, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

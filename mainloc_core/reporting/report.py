@@ -1,15 +1,18 @@
 """`mainloc report`, for the command and for Python."""
 
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mainloc_core.analysis.destination import checked_destination, replacing
 from mainloc_core.analysis.headers import check_language
+from mainloc_core.analysis.outlines import Outlines
 from mainloc_core.analysis.selection import Moment, Selection
 from mainloc_core.errors import UsageError
+from mainloc_core.reporting.maps import Figures
 from mainloc_core.reporting.page import render_page
-from mainloc_core.reporting.summary import Summary
+from mainloc_core.reporting.summary import page_figures
 from mainloc_core.storage import Location
 
 if TYPE_CHECKING:
@@ -35,6 +38,10 @@ def report(
     until: Moment | None = None,
     match: str | None = None,
     boundaries: int | str | None = None,
+    topic: str | Sequence[str] | None = None,
+    added_since: Moment | None = None,
+    min_confidence: float | None = None,
+    outlines: Location | None = None,
     lang: str = "en",
 ) -> "pd.DataFrame":
     """Write the page, if there is an `output`, and give the latest day's unusual places.
@@ -43,30 +50,19 @@ def report(
     """
     import pandas as pd
 
-    selection = Selection.of(within, since, until, match, boundaries)
+    selection = Selection.of(
+        within, since, until, match, boundaries, topic, added_since, min_confidence
+    )
     if output is None:
-        summary = Summary(folder, selection)
+        figures = page_figures(folder, selection, None)
     else:
-        summary, _ = write_report(folder, selection, lang, output)
-    titles = summary.headlines.get("title", [])
-    rows = [
-        (
-            date.fromordinal(each.day.day),
-            "/".join(summary.tree.names[each.place]),
-            each.stories,
-            each.usual,
-            each.articles,
-            [titles[number] for number, _ in summary.leading_stories(each) if titles[number]],
-        )
-        for each in summary.unusual
-        if each.day is summary.days[0]
-    ]
-    return pd.DataFrame(rows, columns=list(_UNUSUAL)).astype(_UNUSUAL)
+        figures, _ = write_report(folder, selection, lang, output, outlines)
+    return pd.DataFrame(_latest_unusual(figures), columns=list(_UNUSUAL)).astype(_UNUSUAL)
 
 
 def write_report(
-    folder: Location, selection: Selection, lang: str, output: Location
-) -> tuple[Summary, Path]:
+    folder: Location, selection: Selection, lang: str, output: Location, outlines: Location | None
+) -> tuple[Figures, Path]:
     check_language(lang)
     path = checked_destination(output, folder)
     if path.suffix.lower() in _FOR_EXPORT:
@@ -74,8 +70,18 @@ def write_report(
             f"a report is a web page, so name it {path.stem}.html; "
             f"for {path.suffix}, use mainloc export or mainloc count"
         )
-    summary = Summary(folder, selection)
-    page = render_page(summary.figures(), lang)
+    figures = page_figures(folder, selection, None if outlines is None else Outlines(outlines))
     with replacing(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))  # a folder's name may be any bytes
-    return summary, path
+        # A folder's name may be any bytes.
+        draft.write_bytes(render_page(figures, lang).encode(errors="replace"))
+    return figures, path
+
+
+def _latest_unusual(figures: Figures) -> Iterator[tuple]:
+    """An event is told once, so a place inside another of them is left out."""
+    latest = [each for each in figures["unusual"] if each.day == figures["recentDays"][0].day]
+    for each in latest:
+        if not any(each.path.startswith(f"{other.path}/") for other in latest):
+            titles = (figures["examples"]["title"][row] for row, _ in each.leading)
+            day, headlines = date.fromordinal(each.day), list(filter(None, titles))
+            yield day, each.path, each.daily[-1], each.usual, each.articles, headlines

@@ -1,68 +1,84 @@
 """The places of one report, numbered, with what lies above each."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
+import pyarrow as pa
 
-from mainloc_core.analysis.areas import Area, Areas
-from mainloc_core.arrays import Ints
-from mainloc_core.gazetteer.places import ABROAD_NAME, load_places
+from mainloc_core.analysis.areas import Area, Areas, present_areas
+from mainloc_core.analysis.rows import AREA, ChosenRows
+from mainloc_core.database import Database
 
-Names = tuple[str, ...]
-EVERYWHERE, DEPTHS = 0, 3
+EVERYWHERE = 0
 
 
 class PlaceTree:
-    """Holds only places that were met, under the names of the chosen boundaries.
+    """Every place that the selection covers, with or without articles, on its boundaries.
 
     A place's number is always greater than its parent's.
     """
 
     def __init__(self, areas: Areas) -> None:
-        self.names: list[Names] = [()]
-        self.parents = [EVERYWHERE]
-        self._numbers: dict[Names, int] = {(): EVERYWHERE}
-        self._areas = areas
-        self._of_area: list[int] = []
-        self._lineages = np.zeros((1, DEPTHS), np.int64)
+        self.areas = [Area("")]
+        self.paths = [""]
+        self.lineages = [[EVERYWHERE]]  # from everywhere down to the place itself
+        self._numbers: dict[str, int] = {}
+        for area in areas.chosen_in(areas.year_of(None)):
+            self.number(area)
+        if areas.within:
+            self.number(areas.within)
+        for area in present_areas():
+            if not area.is_domestic and (not areas.within or areas.within.holds(area)):
+                self.number(area)
 
     def __len__(self) -> int:
-        return len(self.names)
-
-    def places_of(self, areas: Ints) -> Ints:
-        """From the numbers that `Areas` gives to rows."""
-        self._of_area += map(self.number, self._areas.all[len(self._of_area) :])
-        return np.array(self._of_area, np.int64)[areas]
+        return len(self.areas)
 
     def number(self, area: Area) -> int:
-        return self._numbered(_names_of(area))
+        path = area.path
+        if path not in self._numbers:
+            above = self.number(_parent_of(area)) if "/" in path else EVERYWHERE
+            self._numbers[path] = len(self)
+            self.lineages.append([*self.lineages[above], len(self)])
+            self.areas.append(area)
+            self.paths.append(path)
+        return self._numbers[path]
 
-    def lineages(self) -> Ints:
-        """[place, depth]: its province, city and county, with EVERYWHERE below its own depth."""
-        added = [
-            [self._numbers[names[:depth]] for depth in range(1, len(names) + 1)]
-            + [EVERYWHERE] * (DEPTHS - len(names))
-            for names in self.names[len(self._lineages) :]
-        ]
-        if added:
-            self._lineages = np.vstack([self._lineages, added])
-        return self._lineages
-
-    def holding(self, places: list[int]) -> int:
+    def holding(self, places: Sequence[int]) -> int:
         """The smallest place that holds all of these."""
-        lineages = self.lineages()[places]
-        shared = lineages[0][(lineages == lineages[0]).all(axis=0)]
-        return int(shared.max(initial=EVERYWHERE))
+        return max(set.intersection(*(set(self.lineages[place]) for place in places)))
 
-    def _numbered(self, names: Names) -> int:
-        if names not in self._numbers:
-            self.parents.append(self._numbered(names[:-1]))
-            self._numbers[names] = len(self.names)
-            self.names.append(names)
-        return self._numbers[names]
+    def holders(self) -> pa.Table:
+        """A row for each `place` and each `holder`: itself, or a place that it lies in."""
+        return pa.Table.from_pylist(
+            [
+                {"place": place, "holder": holder, "depth": depth}
+                for place, lineage in enumerate(self.lineages)
+                for depth, holder in enumerate(lineage)
+            ]
+        )
+
+    def placed(self, chosen: ChosenRows, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """The chosen rows with their `place`, and a `number` that is the same in every pass."""
+        places: list[int] = []
+        done = 0
+        for rows in chosen.batches([*columns, AREA.name]):
+            places += map(self.number, chosen.areas.all[len(places) :])
+            place = pa.array(places, pa.int32()).take(rows[AREA.name])
+            number = pa.array(np.arange(done, done + len(rows)))
+            done += len(rows)
+            yield rows.select(columns).append_column("place", place).append_column("number", number)
+
+    def database(self, chosen: ChosenRows, columns: Sequence[str]) -> Database:
+        """One in which a query can read `rows`, which `placed` gives, once."""
+        stored = map(chosen.output.schema.field, columns)
+        schema = pa.schema([*stored, ("place", pa.int32()), ("number", pa.int64())])
+        database = Database()
+        database.add_stream("rows", schema, self.placed(chosen, columns))
+        return database
 
 
-def _names_of(area: Area) -> Names:
-    if area.province != ABROAD_NAME or not area.country:
-        return tuple(area.names)
-    places = load_places()
-    country = places.number.get(f"F:{area.country}")
-    return ABROAD_NAME, area.country if country is None else places[country].name
+def _parent_of(area: Area) -> Area:
+    if area.path.count("/") == 2:
+        return area._replace(county=None, code=area.city_code)
+    return Area(area.province, code=area.code and f"{area.code[:2]}0000")

@@ -1,156 +1,113 @@
 """The places that have many more new stories on a day than in the four weeks before it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
-from mainloc_core.analysis.distinct import Hashes
+from mainloc_core.analysis.rows import ChosenRows
 from mainloc_core.arrays import Flags, Floats, Ints
+from mainloc_core.database import Database
 from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE_NAME
-from mainloc_core.reporting.headlines import COLUMNS, stories_of
-from mainloc_core.reporting.recent_days import SPAN, RecentDay
-from mainloc_core.reporting.tree import DEPTHS, EVERYWHERE, PlaceTree
+from mainloc_core.reporting.day_counts import DAY_SQL
+from mainloc_core.reporting.headlines import STORY_SQL, stored_columns
+from mainloc_core.reporting.recent_days import DAYS_BEFORE, SPAN, RecentDay
+from mainloc_core.reporting.tree import PlaceTree
+from mainloc_core.schema import CHINA_TIME
 
-Batch = tuple[pa.Table, Ints, Ints]  # rows, their places and their days
 _FEWEST_STORIES, _LEAST_RATIO, _LEAST_SCORE = 3, 1.5, 3.25
 _SPREAD_OF_CHANCE = 0.5  # of the square root of a Poisson count, whatever its mean
 _HEADLINES = 12
-_NO_PLACES = ((ABROAD_NAME,), (NOWHERE_NAME,))
+_NO_PLACES = ("", ABROAD_NAME, NOWHERE_NAME)
 
-# An article is one number, a sighting: its place, its story's hash, and its day's position.
-_STORY_BITS, _DAY_BITS = 41, 6
-_PLACE_SHIFT = _STORY_BITS + _DAY_BITS
-_DAY_MASK, _STORY_AND_DAY = (1 << _DAY_BITS) - 1, (1 << _PLACE_SHIFT) - 1
+# A story is new to a place on the first day that it appears there.
+_STORY_DAYS = f"""
+    CREATE TABLE story_days AS
+    SELECT holder, {STORY_SQL} AS key, {DAY_SQL} AS day, count(*) AS copies, min(number) AS number,
+        day = min(day) OVER (PARTITION BY holder, key) AS is_new
+    FROM recent JOIN holders USING (place) WHERE depth > 0
+    GROUP BY holder, key, day
+"""
+_LEADING_STORIES = """
+    WITH most_copied AS (
+        SELECT owner, copies, number FROM story_days JOIN unusual USING (holder, day) WHERE is_new
+        QUALIFY row_number() OVER (PARTITION BY owner ORDER BY copies DESC, number) <= $most
+    )
+    FROM most_copied JOIN recent USING (number) ORDER BY copies DESC, number
+"""
 
 
-@dataclass(frozen=True, eq=False)
-class UnusualPlace:
+class UnusualPlace(msgspec.Struct):
+    day: int
     place: int
-    day: RecentDay
-    daily_stories: Ints  # over the SPAN
+    path: str
     articles: int
     usual: float
     score: float
-    leading: dict[int, int]  # the copies of its most reprinted stories, by sighting
-
-    @property
-    def stories(self) -> int:
-        return int(self.daily_stories[self.day.position])
+    daily: list[int]  # stories, in the four weeks and on the day itself
+    leading: list[tuple[int, int]] = []  # the row among the examples, and the copies, of a story
 
 
-class RecentStories:
-    """Takes eight bytes for each article of the SPAN, and none for older ones."""
-
-    def __init__(self, tree: PlaceTree, days: Sequence[RecentDay]) -> None:
-        self._tree, self._days = tree, [day for day in days if day.has_history]
-        self.first_day = self._days[0].day - self._days[0].position if self._days else None
-        self._by_province: dict[int, list[Ints]] = {}
-
-    def add(self, rows: pa.Table, places: Ints, days: Ints) -> None:
-        rows, sightings = self._recent(rows.select(["story", "title", "id"]), places, days)
-        provinces = self._tree.lineages()[sightings >> _PLACE_SHIFT, 0]
-        for province in np.flatnonzero(np.bincount(provinces)).tolist():
-            self._by_province.setdefault(province, []).append(sightings[provinces == province])
-
-    def unusual_places(self) -> list[UnusualPlace]:
-        """The latest day's first, and on each day the most unusual first."""
-        found: list[UnusualPlace] = []
-        for pieces in self._by_province.values():
-            sightings = np.concatenate(pieces)
-            inside: list[UnusualPlace] = []
-            for depth in reversed(range(DEPTHS)):
-                inside += list(self._unusual_among(self._raised(sightings, depth), inside))
-            found += inside
-        return sorted(found, key=lambda each: (-each.day.day, -each.score, each.place))
-
-    def examples(
-        self, unusual: Sequence[UnusualPlace], batches: Iterable[Batch]
-    ) -> tuple[list[pa.Table], list[int]]:
-        """One article for each leading story, and the sighting that each stands for."""
-        wanted = np.array([sighting for each in unusual for sighting in each.leading], np.int64)
-        tables, found = [], []
-        for batch, places, days in batches:
-            rows, sightings = self._recent(batch.select(COLUMNS), places, days)
-            likely = np.flatnonzero(np.isin(sightings & _STORY_AND_DAY, wanted & _STORY_AND_DAY))
-            raised = [self._raised(sightings[likely], depth) for depth in range(DEPTHS)]
-            met, _, positions = np.intersect1d(wanted, raised, return_indices=True)
-            if len(met):
-                taken = likely[positions % len(likely)]
-                own_places = pa.array(sightings[taken] >> _PLACE_SHIFT)
-                tables.append(rows.take(taken).append_column("place", own_places))
-                found += met.tolist()
-                wanted = np.setdiff1d(wanted, met)
-            if not len(wanted):
-                break
-        return tables, found
-
-    def _recent(self, rows: pa.Table, places: Ints, days: Ints) -> tuple[pa.Table, Ints]:
-        if self.first_day is None:
-            return rows[:0], places[:0]
-        positions = days - self.first_day
-        inside = (positions >= 0) & (positions < SPAN)
-        rows = rows if inside.all() else rows.filter(inside)
-        return rows, _sightings(places[inside], stories_of(rows), positions[inside])
-
-    def _raised(self, sightings: Ints, depth: int) -> Ints:
-        """As if each article were placed in its province, city or county."""
-        places = self._tree.lineages()[sightings >> _PLACE_SHIFT, depth]
-        return places << _PLACE_SHIFT | sightings & _STORY_AND_DAY
-
-    def _unusual_among(
-        self, sightings: Ints, smaller: Sequence[UnusualPlace]
-    ) -> Iterator[UnusualPlace]:
-        sightings, copies = np.unique(sightings, return_counts=True)
-        places, rows = np.unique(sightings >> _PLACE_SHIFT, return_inverse=True)
-        positions = sightings & _DAY_MASK
-        is_new = np.diff(sightings >> _DAY_BITS, prepend=-1) != 0  # a story counts on its first day
-        cells = (rows * SPAN + positions)[is_new]
-        stories = np.bincount(cells, minlength=len(places) * SPAN).reshape(-1, SPAN)
-        for day in self._days:
-            usual, spread = _habits(stories, day)
-            counts = stories[:, day.position]
-            for row in np.flatnonzero(_stand_out(counts, usual * day.growth, spread)).tolist():
-                place = int(places[row])
-                if place == EVERYWHERE or self._tree.names[place] in _NO_PLACES:
-                    continue
-                # One event should not be told three times: for its county, city and province.
-                rest = counts[row] - self._excess_inside(place, day, smaller)
-                if not _stand_out(rest, usual[row] * day.growth, spread[row]):
-                    continue
-                own = np.arange(*np.searchsorted(rows, [row, row + 1]))
-                own = own[positions[own] == day.position]
-                new = own[is_new[own]]
-                leading = new[np.argsort(-copies[new], kind="stable")[:_HEADLINES]]
-                yield UnusualPlace(
-                    place,
-                    day,
-                    daily_stories=stories[row],
-                    articles=int(copies[own].sum()),
-                    usual=float(usual[row]),
-                    score=float(_scores(counts[row], usual[row] * day.growth, spread[row])),
-                    leading={int(sightings[each]): int(copies[each]) for each in leading},
-                )
-
-    def _excess_inside(self, place: int, day: RecentDay, smaller: Sequence[UnusualPlace]) -> float:
-        """The stories beyond the usual that smaller unusual places already account for."""
-        lineages = self._tree.lineages()
-        inside = {
-            each.place: each
-            for each in smaller
-            if each.day is day and place in lineages[each.place]
-        }
-        return sum(
-            each.stories - each.usual * day.growth
-            for each in inside.values()
-            if self._tree.parents[each.place] not in inside
-        )
+def unusual_places(
+    chosen: ChosenRows, tree: PlaceTree, days: Sequence[RecentDay]
+) -> tuple[list[UnusualPlace], list[pa.Table]]:
+    """The most unusual first, and an article of each of their most reprinted new stories."""
+    days = [day for day in days if day.has_history]
+    if not days:
+        return [], []
+    first_day = days[0].day - days[0].position
+    database = _recent_stories(chosen, tree, first_day)
+    counted = database.query(
+        "SELECT holder, day, count_if(is_new)::BIGINT, sum(copies)::BIGINT FROM story_days "
+        "GROUP BY ALL"
+    )
+    places, dates, new, copies = (column.to_numpy() for column in counted.columns)
+    stories, articles = np.zeros((2, len(tree), SPAN), np.int64)
+    stories[places, dates - first_day], articles[places, dates - first_day] = new, copies
+    found = [each for day in days for each in _unusual_on(day, stories, articles, tree)]
+    if not found:
+        return [], []
+    wanted = [{"owner": n, "holder": each.place, "day": each.day} for n, each in enumerate(found)]
+    database.add_table("unusual", pa.Table.from_pylist(wanted))
+    examples = database.query(_LEADING_STORIES, {"most": _HEADLINES})
+    for row, story in enumerate(examples.select(["owner", "copies"]).to_pylist()):
+        found[story["owner"]].leading.append((row, story["copies"]))
+    return sorted(found, key=lambda each: -each.score), [examples]
 
 
-def _sightings(places: Ints, stories: Hashes, positions: Ints) -> Ints:
-    short_hashes = (stories >> np.uint64(64 - _STORY_BITS)).astype(np.int64)
-    return places << _PLACE_SHIFT | short_hashes << _DAY_BITS | positions
+def _recent_stories(chosen: ChosenRows, tree: PlaceTree, first_day: int) -> Database:
+    """The whole SPAN is read, whatever --since and --added-since say, to know what is usual."""
+    since = datetime.fromordinal(first_day).replace(tzinfo=ZoneInfo(CHINA_TIME))
+    end = since + timedelta(SPAN, microseconds=-1)
+    until = min(end, chosen.selection.until or end)
+    recent = copy(chosen)
+    recent.selection = replace(chosen.selection, since=since, until=until, added_since=None)
+    database = tree.database(recent, stored_columns(chosen.output))
+    database.query("CREATE TABLE recent AS FROM rows")
+    database.add_table("holders", tree.holders())
+    database.query(_STORY_DAYS)
+    return database
+
+
+def _unusual_on(
+    day: RecentDay, stories: Ints, articles: Ints, tree: PlaceTree
+) -> Iterator[UnusualPlace]:
+    """A place must stand out even without the excess of the unusual places inside it."""
+    usual, spread = _habits(stories, day)
+    counts, expected = stories[:, day.position], usual * day.growth
+    scores, explained = _scores(counts, expected, spread), np.zeros(len(tree))
+    for place in np.flatnonzero(_stand_out(counts, expected, spread))[::-1].tolist():
+        path, rest = tree.paths[place], counts[place] - explained[place]
+        if path not in _NO_PLACES and _stand_out(rest, expected[place], spread[place]):
+            explained[tree.lineages[place]] += rest - expected[place]
+            daily = stories[place, day.position - DAYS_BEFORE : day.position + 1].tolist()
+            copies, mean = int(articles[place, day.position]), float(usual[place])
+            yield UnusualPlace(day.day, place, path, copies, mean, float(scores[place]), daily)
 
 
 def _habits(stories: Ints, day: RecentDay) -> tuple[Floats, Floats]:

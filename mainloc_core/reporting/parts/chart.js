@@ -30,12 +30,10 @@ function levelsUpTo(most) {
   );
 }
 
-// A column has a `label`, a `count` and perhaps `open`. A tick is a position in columns, and a text.
-// One column at a time is read out: the tallest, until the pointer or the keys choose another.
+// The columns are the items of a `reader`. A tick is a position in columns, and a text.
 function columnChart(key, title, columns, ticks) {
   const counts = columns.map((column) => column.count),
-    most = largest(counts),
-    last = columns.length - 1;
+    most = largest(counts);
   const levels = levelsUpTo(most),
     top = levels[levels.length - 1];
   const gap = columns.length > 200 ? 0 : columns.length > 3 ? 0.1 : 0.3;
@@ -43,15 +41,7 @@ function columnChart(key, title, columns, ticks) {
     cursor = shape("rect", { class: "cursor", width: 1, height: 100 });
   const area = element(
     "div",
-    {
-      class: "plot",
-      role: "slider",
-      tabindex: 0,
-      "data-key": key,
-      "aria-label": title,
-      "aria-valuemin": 0,
-      "aria-valuemax": last,
-    },
+    { class: "plot" },
     ...levels.map((level) =>
       element(
         "div",
@@ -69,66 +59,22 @@ function columnChart(key, title, columns, ticks) {
       element("span", { class: "tick", style: { left: `${(100 * at) / columns.length}%` } }, text),
     ),
   );
-  const reading = element("p", { class: "reading" });
-  let current = 0;
-
-  function read(at) {
-    current = Math.min(last, Math.max(0, at));
-    const { label, count } = columns[current],
-      articles = say("articles", { count });
-    reading.replaceChildren(element("span", {}, label), " ", element("b", {}, articles));
-    cursor.setAttribute("x", current);
-    mark.setAttribute("d", columnPath([count], top, gap));
-    mark.setAttribute("transform", `translate(${current})`);
-    area.setAttribute("aria-valuenow", current);
-    area.setAttribute("aria-valuetext", `${label}, ${articles}`);
-  }
-  function follow({ clientX }) {
-    const { left, width } = area.getBoundingClientRect();
-    read(Math.floor(((clientX - left) / width) * columns.length));
-  }
-  const open = () => columns[current].open?.();
-  area.addEventListener("pointerdown", follow);
-  area.addEventListener("pointermove", follow);
-  area.addEventListener("click", (event) => event.pointerType === "mouse" && open());
-  area.addEventListener("keydown", (event) => {
-    const leap = Math.ceil(columns.length / 10);
-    const moves = {
-      ArrowLeft: -1,
-      ArrowDown: -1,
-      ArrowRight: 1,
-      ArrowUp: 1,
-      PageDown: -leap,
-      PageUp: leap,
-      Home: -last,
-      End: last,
-    };
-    if (
-      event.altKey ||
-      event.ctrlKey ||
-      event.metaKey ||
-      !(event.key in moves || event.key === "Enter")
-    )
-      return;
-    event.preventDefault();
-    if (event.key === "Enter") open();
-    else read(current + moves[event.key]);
+  return reader(area, {
+    key,
+    title,
+    items: columns,
+    first: counts.indexOf(most),
+    openLabel: say("zoom"),
+    itemAt({ clientX }) {
+      const { left, width } = area.getBoundingClientRect();
+      return Math.floor(((clientX - left) / width) * columns.length);
+    },
+    mark(at) {
+      cursor.setAttribute("x", at);
+      mark.setAttribute("d", columnPath([counts[at]], top, gap));
+      mark.setAttribute("transform", `translate(${at})`);
+    },
   });
-  read(counts.indexOf(most));
-
-  const controls = element(
-    "div",
-    { class: "choices" },
-    button(`${key} previous`, () => read(current - 1), { "aria-label": say("previous") }, "‹"),
-    button(`${key} next`, () => read(current + 1), { "aria-label": say("next") }, "›"),
-    columns[0].open && button(`${key} open`, open, {}, say("zoom")),
-  );
-  return element(
-    "div",
-    { class: "chart" },
-    element("div", { class: "top" }, reading, controls),
-    area,
-  );
 }
 
 function valuesTable(heading, columns) {
@@ -167,8 +113,8 @@ function volumeChart() {
     unit = UNITS[name];
   const daily = first <= last ? articlesByDay(view.place, first, last) : [];
   const undated = undatedIn(view.place),
-    undatedNote = undated ? say("undated", { count: undated }) : "";
-  if (!sum(daily)) return [note(`${say("noneInRange")} ${undatedNote}`)];
+    undatedNote = undated > 0 && say("undated", { count: undated });
+  if (!sum(daily)) return [note(say("noneInRange"), undatedNote)];
   const columns = [];
   for (let period = unit.periodOf(first); unit.start(period) <= last; period++) {
     const start = unit.start(period),
@@ -198,7 +144,7 @@ function volumeChart() {
   });
   return [
     columnChart("time", say("volume"), columns, ticks),
-    note(`${busiest} ${undatedNote}`),
+    note(busiest, undatedNote),
     valuesTable(say(name), columns),
   ];
 }
@@ -222,6 +168,6 @@ function confidenceChart() {
       columns,
       [0, 2, 4, 6, 8, 10].map((bin) => [bin, edge(bin)]),
     ),
-    note(`${say("confidenceNote", shares)} ${view.from || view.to ? say("allDatesNote") : ""}`),
+    note(say("confidenceNote", shares), (view.from || view.to) && say("allDatesNote")),
   ];
 }

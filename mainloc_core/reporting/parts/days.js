@@ -16,6 +16,10 @@ function dayOf(text) {
   return Number.isNaN(day) ? null : day;
 }
 
+// A moment that Python wrote, in China's time. The first and the last of a day are just that day.
+const timeInWords = (moment) =>
+  moment?.replace(/T(00:00:00|23:59:59\.9+)\+.*/, "").slice(0, 16).replace("T", " ");
+
 function datesInWords(from, to) {
   if (from && to) return from === to ? from : say("between", { from, to });
   if (from) return say("since", { day: from });
@@ -52,7 +56,7 @@ const UNITS = {
   },
 };
 
-// Reads what DayCounts.as_text wrote.
+// Reads what as_text in day_counts.py wrote.
 function readDays(text) {
   const days = new Int32Array(text.length),
     counts = new Int32Array(text.length);

@@ -34,7 +34,7 @@ const element = (tag, attributes, ...children) =>
 const shape = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const fill = (id, ...children) => byId(id).replaceChildren(...children.filter(Boolean));
-const note = (text) => element("p", { class: "note" }, text);
+const note = (...texts) => element("p", { class: "note" }, texts.filter(Boolean).join(" "));
 const chinese = (text) => element("bdi", { lang: "zh-CN" }, text);
 
 // By its key a control is found again after the page is redrawn, so that it keeps the focus.

@@ -1,4 +1,4 @@
-// What Summary.figures gathered, and sums over it. A place comes after its parent in `places`.
+// What page_figures gathered, and sums over it. A place comes after its parent in `places`.
 const figures = JSON.parse(byId("figures").textContent);
 const ABROAD = "国外",
   NOWHERE = "无地域";
@@ -20,6 +20,8 @@ const [everywhere] = places,
   home = places[figures.home];
 const placeAt = new Map(places.map((place) => [place.path, place]));
 const nameOf = (place) => place.name || say("allPlaces");
+const englishOf = (place) => language === "en" && place.english;
+const labelOf = (place) => [place.name, englishOf(place)].filter(Boolean).join(" ");
 const holds = (outer, inner) => inner.lineage.includes(outer);
 const inside = (outer) => places.filter((place) => holds(outer, place));
 
@@ -29,19 +31,22 @@ const ends = places
 const hasDates = ends.length > 0;
 const firstDay = ends.reduce((first, day) => Math.min(first, day), Infinity),
   lastDay = largest(ends);
-const latestDay = figures.recentDays.length ? dayOf(figures.recentDays[0].day) : lastDay;
+const latestDay = figures.recentDays[0]?.day ?? lastDay;
 // A place that has gone quiet is drawn up to the folder's latest day, with its zeros.
 const finalDay = Math.max(lastDay, latestDay);
 
-const { files, ...headlineColumns } = figures.headlines;
-const headlines = headlineColumns.place.map((_, row) => {
-  const article = {};
-  for (const name in headlineColumns) article[name] = headlineColumns[name][row];
-  article.place = places[article.place];
-  article.source_file = files[article.source_file];
-  article.day = dayOf(article.published?.slice(0, 10)) ?? UNDATED;
-  return article;
-});
+function articlesOf({ files, ...columns }) {
+  return columns.place.map((_, row) => {
+    const article = {};
+    for (const name in columns) article[name] = columns[name][row];
+    article.place = places[article.place];
+    article.source_file = files[article.source_file];
+    article.day = dayOf(article.published?.slice(0, 10)) ?? UNDATED;
+    return article;
+  });
+}
+const headlines = articlesOf(figures.headlines),
+  examples = articlesOf(figures.examples); // of the unusual places
 
 // With no range at all, articles that have no date count too.
 function isInRange(day, { from, to }) {

@@ -1,4 +1,4 @@
-// Articles as items of a list. The page holds only some: see Shortlist.
+// Articles as items of a list. The page holds only some: see shortlist.py.
 const FIRST_HEADLINES = 8,
   FIRST_DOUBTFUL = 5,
   MORE_HEADLINES = 20;
@@ -19,25 +19,29 @@ function withEvidenceMarked(text, article) {
   return parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
 }
 
-// The output has no bodies. So with no title it is a kept column, or else the names that were found.
+// The output has no bodies. So with no title it is a kept column, the excerpt, or the names found.
 function textOf(article, isMarked) {
-  const text = article.title ?? article.kept?.[1];
+  const text = article.title ?? article.kept?.[1] ?? article.excerpt;
   const mentions = article.evidence
     ? say("mentions", { names: article.evidence })
     : say("mentionsNoPlace");
+  const shown = text
+    ? element("bdi", { lang: "zh-CN" }, ...(isMarked ? withEvidenceMarked(text, article) : [text]))
+    : mentions;
+  const link = { href: article.url, target: "_blank", rel: "noopener noreferrer" };
   return element(
     "p",
     { class: "headline" },
     !article.title &&
       element("span", { class: "tag" }, article.kept ? chinese(article.kept[0]) : say("untitled")),
-    text
-      ? element(
-          "bdi",
-          { lang: "zh-CN" },
-          ...(isMarked ? withEvidenceMarked(text, article) : [text]),
-        )
-      : mentions,
+    article.url ? element("a", link, shown) : shown,
   );
+}
+
+function excerptOf(article) {
+  const { excerpt, title, kept } = article;
+  if (!excerpt || excerpt === title || !(title || kept)) return null;
+  return element("p", { class: "excerpt", lang: "zh-CN" }, ...withEvidenceMarked(excerpt, article));
 }
 
 function sourceOf(article) {
@@ -50,6 +54,7 @@ function headlineItem(article) {
     "li",
     {},
     textOf(article, false),
+    excerptOf(article),
     facts(
       chinese(article.place.path),
       article.published?.replace(" 00:00", ""),
@@ -60,7 +65,7 @@ function headlineItem(article) {
   );
 }
 
-function doubtfulItem(article) {
+function doubtfulItem(article, isFirstOfSample) {
   const answer = (path, confidence) => [
     chinese(path),
     " ",
@@ -69,7 +74,9 @@ function doubtfulItem(article) {
   return element(
     "li",
     {},
+    isFirstOfSample && element("p", { class: "warning" }, say("sampleFromHere")),
     textOf(article, true),
+    excerptOf(article),
     element(
       "p",
       { class: "answers" },
@@ -92,10 +99,13 @@ function doubtfulItem(article) {
   );
 }
 
-// One article of each story.
-function headlineList(key, ordered, itemOf, first, whenEmpty) {
+function oneOfEachStory(articles) {
   const stories = new Set();
-  const waiting = ordered.filter(({ story }) => !stories.has(story) && stories.add(story));
+  return articles.filter(({ story }) => !stories.has(story) && stories.add(story));
+}
+
+function headlineList(key, articles, itemOf, first, whenEmpty) {
+  const waiting = [...articles];
   if (!waiting.length) return [note(say(whenEmpty))];
   const list = element("ul", { class: "headlines" }, ...waiting.splice(0, first).map(itemOf));
   const more = button(
@@ -119,26 +129,31 @@ const newestFirst = [...headlines].sort((a, b) => {
 });
 
 function drawHeadlines(articles) {
-  const shown = newestFirst.filter(
+  const held = newestFirst.filter(
     (article) => holds(view.place, article.place) && isInRange(article.day, view),
   );
-  const doubtful = shown
-    .filter((article) => !article.corrected)
-    .sort((a, b) => a.confidence - b.confidence);
-  const whenEmpty = articles && !shown.length ? "noHeadlinesHeld" : "none";
-  const isSome = shown.length > 0 && shown.length < articles;
-  const lacksText = shown
+  const whenEmpty = articles && !held.length ? "noHeadlinesHeld" : "none";
+  const isSome = held.length > 0 && held.length < articles;
+  const newest = oneOfEachStory(held);
+  const lacksText = newest
     .slice(0, FIRST_HEADLINES)
-    .some((article) => !article.title && !article.kept);
+    .some((article) => !article.title && !article.kept && !article.excerpt);
   fill(
     "sample",
-    ...headlineList("sample", shown, headlineItem, FIRST_HEADLINES, whenEmpty),
+    ...headlineList("sample", newest, headlineItem, FIRST_HEADLINES, whenEmpty),
     isSome && note(say("someHeadlines")),
     lacksText && note(say("untitledNote")),
   );
+
+  const doubtful = oneOfEachStory(
+    held.filter((article) => !article.corrected).sort((a, b) => a.confidence - b.confidence),
+  );
+  const leastLeftOut = Math.min(...inside(view.place).map((place) => place.leastLeftOut ?? 1));
+  const firstOfSample = isSome && doubtful.find((article) => article.confidence > leastLeftOut);
+  const itemOf = (article) => doubtfulItem(article, article === firstOfSample);
   fill(
     "least-sure",
-    ...headlineList("least-sure", doubtful, doubtfulItem, FIRST_DOUBTFUL, whenEmpty),
-    isSome && (view.from || view.to) && note(say("someHeadlines")),
+    ...headlineList("least-sure", doubtful, itemOf, FIRST_DOUBTFUL, whenEmpty),
+    isSome && note(say("someHeadlines")),
   );
 }

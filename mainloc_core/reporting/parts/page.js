@@ -1,24 +1,14 @@
 // The head of the page, the choice of place and dates, and the start.
-const TILES = `
-  .    .    .    .      .    .    .    黑龙江
-  .    .    .    内蒙古 .    北京 辽宁 吉林
-  新疆 甘肃 宁夏 山西   河北 天津 .    .
-  .    青海 陕西 河南   山东 江苏 .    .
-  西藏 四川 重庆 湖北   安徽 浙江 上海 .
-  .    云南 贵州 湖南   江西 福建 .    .
-  .    .    广西 广东   香港 .    台湾 .
-  国外 无地域 .  海南   澳门 .    .    .`
-  .trim()
-  .split(/\s+/);
-const SHADES = 5,
-  FIRST_PLACES = 15,
+const FIRST_PLACES = 10,
   FIRST_COUNTRIES = 8;
 const PRESETS = { latestDay: 1, lastWeek: 7, lastFourWeeks: 28, lastYear: 365 };
 
 function drawHead() {
   const totals = articlesByPlace({}),
     articlesIn = (name) => totals[placeAt.get(name)?.number] ?? 0;
-  const { within, since, until, match, boundaries } = figures.selection;
+  const { within, match, topics, boundaries, ...chosen } = figures.selection;
+  const [since, until, added] = [chosen.since, chosen.until, chosen.added_since].map(timeInWords);
+  const kept = figures.searched.filter((column) => column !== "title").join(", ");
   const latest = latestDay && articlesByPlace({ from: latestDay, to: latestDay })[0];
   const figure = (label, count, className) =>
     element("div", { class: className }, element("dt", {}, label), element("dd", {}, whole(count)));
@@ -33,12 +23,15 @@ function drawHead() {
       hasDates && rangeInWords({ from: firstDay, to: lastDay }),
       (since || until) && say("chosenDates", { range: datesInWords(since, until) }),
       figures.undatedLeftOut && say("undatedLeftOut", { count: figures.undatedLeftOut }),
-      fact("matching", match),
+      added && say("addedSince", { added }),
+      fact("topic", topics.join(` ${say("or")} `)),
+      match && say(kept ? "matchingKept" : "matching", { match, kept }),
+      chosen.min_confidence && say("minConfidence", { least: String(chosen.min_confidence) }),
       boundaries &&
         (boundaries === "published"
           ? say("ownBoundaries")
           : say("boundaries", { year: String(boundaries) })),
-      say("made", { time: figures.made }),
+      say("made", { time: timeInWords(figures.made) }),
     ).childNodes,
   );
   fill(
@@ -61,59 +54,24 @@ function drawHead() {
   );
 }
 
-// The list then shows the choice. If its top is out of sight, as on a phone, it is brought in.
+// If nothing in sight would show the choice, as on a phone, the top of the list is brought in.
 function openPlace(place) {
   choose({ place });
   const heading = byId("places-heading"),
-    { top } = heading.getBoundingClientRect();
-  const isInSight =
-    top >= byId("position").getBoundingClientRect().bottom && top < innerHeight - 200;
-  if (!isInSight && (place.children.length || !byId("places").contains(document.activeElement))) {
-    byId("places-card").scrollIntoView();
-    heading.focus({ preventScroll: true });
-  }
+    isInSight = (node) => {
+      const { top } = node.getBoundingClientRect();
+      return top >= byId("position").getBoundingClientRect().bottom && top < innerHeight - 200;
+    };
+  const isBesideMap = byId("map-card").offsetTop === byId("seats-card").offsetTop;
+  const staysPut = byId("map").contains(document.activeElement)
+    ? isBesideMap
+    : byId("places").contains(document.activeElement) && !hasPlacesInside(place);
+  if (staysPut || isInSight(heading)) return;
+  byId("places-card").scrollIntoView();
+  heading.focus({ preventScroll: true });
 }
 
-function drawMap(totals) {
-  const articlesIn = (name) => totals[placeAt.get(name)?.number] ?? 0;
-  const most = largest(Object.values(figures.provinces).map(articlesIn));
-  // The least count of each shade. They grow as squares, or one large province would leave the rest pale.
-  const floors = Array.from(
-    { length: SHADES },
-    (_, shade) => Math.floor(most * (shade / SHADES) ** 2) + 1,
-  );
-  const shadeOf = (count) => floors.filter((floor) => floor <= count).length;
-  fill(
-    "map",
-    ...TILES.map((short) => {
-      if (short === ".") return element("span", {});
-      const name = figures.provinces[short] ?? short,
-        place = placeAt.get(name),
-        count = articlesIn(name);
-      const isChosen = Boolean(place) && holds(place, view.place);
-      return button(
-        `tile ${short}`,
-        () => place && openPlace(view.place === place ? everywhere : place),
-        {
-          class: `shade-${short in figures.provinces ? shadeOf(count) : 0}`,
-          title: `${name}: ${whole(count)}`,
-          "aria-pressed": isChosen,
-          "aria-disabled": !place,
-        },
-        short,
-        element("small", {}, brief(count)),
-      );
-    }),
-  );
-  fill(
-    "legend",
-    ...[...new Set(floors)]
-      .filter((floor) => floor <= most)
-      .map((floor) =>
-        element("span", {}, element("i", { class: `shade-${shadeOf(floor)}` }), `${whole(floor)}+`),
-      ),
-  );
-}
+const hasPlacesInside = (outer) => inside(outer).some((each) => each !== outer && each.days.length);
 
 function rowsUnder(outer, totals, list) {
   const rows = outer.children
@@ -121,9 +79,7 @@ function rowsUnder(outer, totals, list) {
     .map((place) => ({
       key: `${list} ${place.number}`,
       label: chinese(place.name),
-      aside:
-        language === "en" &&
-        (place.latin || { [ABROAD]: say("abroad"), [NOWHERE]: say("nowhere") }[place.name]),
+      aside: englishOf(place),
       count: totals[place.number],
       isChosen: place === view.place,
       open: () => openPlace(place === view.place ? outer : place),
@@ -137,7 +93,7 @@ function rowsUnder(outer, totals, list) {
 // A place with nothing inside it is shown among its neighbours.
 function drawPlaces(totals) {
   const { place } = view,
-    outer = place.children.length || place === home ? place : place.parent;
+    outer = hasPlacesInside(place) || place === home ? place : place.parent;
   const abroad = placeAt.get(ABROAD);
   fill("places-heading", nameOf(outer));
   fill(
@@ -152,6 +108,15 @@ function drawPlaces(totals) {
   );
 }
 
+function drawUnknownPlace() {
+  byId("unknown").hidden = !view.unknown;
+  if (!view.unknown) return;
+  const offers = placesNamed(view.unknown).map((place) =>
+    button(`offer ${place.number}`, () => choose({ place }), {}, chinese(place.path)),
+  );
+  fill("unknown", say(offers.length ? "whichPlace" : "noSuchPlace", view), ...offers);
+}
+
 function drawPosition(articles) {
   const trail = view.place.lineage.slice(home.lineage.length - 1);
   fill(
@@ -163,6 +128,7 @@ function drawPosition(articles) {
     ),
   );
   fill("count", element("b", {}, say("articles", { count: articles })), " ", rangeInWords(view));
+  drawUnknownPlace();
   for (const label of document.querySelectorAll(".chosen")) label.textContent = view.place.name;
   document.title = [view.place.name, say("title")].filter(Boolean).join(" · ");
 }
@@ -201,6 +167,7 @@ function drawView() {
   drawUnusual();
   drawPosition(articles);
   if (hasDates) drawRange();
+  if (home === everywhere) drawTiles(totals);
   drawMap(totals);
   drawPlaces(totals);
   fill("time", ...volumeChart());
@@ -227,8 +194,10 @@ byId("range").hidden = !hasDates;
 document.body.classList.toggle("within", home !== everywhere);
 drawHead();
 drawProblems();
+drawUnjoined();
 drawView();
 // A link to a place opens at that place. On a reload the browser keeps the reader's own position.
-if (view.place !== home && performance.getEntriesByType("navigation")[0]?.type === "navigate") {
-  scrollBy(0, byId("explorer").getBoundingClientRect().top);
+const isLinked = view.place !== home || view.unknown;
+if (isLinked && performance.getEntriesByType("navigation")[0]?.type === "navigate") {
+  scrollBy(0, document.querySelector("main").getBoundingClientRect().top);
 }

@@ -11,7 +11,7 @@ function drawProblems() {
     byId("alert").hidden = false;
     fill(
       "alert",
-      `${say("failedAlert", { count: failedFiles.length })} `,
+      say("failedAlert", { count: failedFiles.length }),
       button("problems", show, {}, say("seeWhy")),
     );
     const items = failedFiles.map(([file, reason]) => item(file, chinese(reason)));

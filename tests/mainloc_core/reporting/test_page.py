@@ -1,6 +1,7 @@
 """The report, in a real browser."""
 
 import html
+import json
 import re
 import shutil
 import zipfile
@@ -12,7 +13,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.places import Level, load_places
+from mainloc_core.reporting import shortlist
 from mainloc_core.reporting.report import report
 from tests.folders import folder_of, row
 from tests.support import ROOT, extract, news, save
@@ -48,13 +51,15 @@ def archive():
     doubt = {"evidence": "思明、鼓浪屿", "runner_up": "福建省/厦门市", "runner_up_confidence": 0.3}
     yield row("思明区", "2021-01-01", title="思明老街重开", confidence=0.41, **doubt)
     yield row("思明区", "2021-01-01", title="已经改过", confidence=0.01, corrected=True)
-    yield row("拉萨市", "2021-01-01", evidence="布达拉宫", id="007", text=None, url="http://a.test")
+    yield row(
+        "拉萨市", "2021-01-01", evidence="布达拉宫", id="007", text=None, link="http://a.test"
+    )
     yield row(
         "西宁市",
         "2021-01-01",
         title=" ",
         text="<p>西宁今晨下了小雪。</p>",
-        url="http://a.test/" * 9,
+        link="http://a.test/" * 9,
     )
 
 
@@ -72,7 +77,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return folder_of(tmp_path_factory.mktemp("report") / "out", ROWS, kept=("url", "text"))
+    return folder_of(tmp_path_factory.mktemp("report") / "out", ROWS, kept=("link", "text"))
 
 
 @pytest.fixture
@@ -250,9 +255,155 @@ def test_links_reloading_and_back_keep_the_view(visit):
         page.go_back()
 
 
-def test_a_wrong_address_gives_the_whole_report(visit):
-    page = visit("#place=<img src=x>%E4&from=2024-13-45&to=0001-01-01&unit=constructor&day=x")
+def test_an_address_may_name_a_place_in_any_usual_way(visit):
+    page = visit()
+    for written, place, articles in [
+        ("福建", "福建省", 130),
+        ("厦门", "厦门市", 58),
+        ("福建/厦门/", "厦门市", 58),
+        ("厦门市思明区", "思明区", 2),
+        ("350203", "思明区", 2),
+        ("xiamen", "厦门市", 58),
+        ("吉林", "吉林省", 5),
+        ("法国", "法国", 3),
+        ("福建省/三明市", "三明市", 0),
+        ("日本", "日本", 0),
+    ]:
+        page.goto(page.url.partition("#")[0] + f"#place={written}")
+        page.reload()
+        assert (text(page, "#trail strong"), text(page, "#count")) == (
+            place,
+            f"{articles} articles",
+        )
+
+
+def test_a_wrong_address_is_said_to_be_wrong(visit):
+    page = visit("#place=<img src=x>%E4&from=2024-13-45&to=0001-01-01&unit=constructor&day=x&map=x")
     assert text(page, "#position") == f"All places {len(ROWS):,} articles"
+    assert "<img src=x>" in text(page, "#unknown") and is_in_sight(page, "#unknown")
+    assert "not a place in this report" in text(visit("#place=浙江", within="福建"), "#unknown")
+    page = visit("#place=鼓楼区")
+    assert page.locator("#unknown button").count() == 4
+    press(page, "福建", "#unknown")
+    assert text(page, "#trail strong") == "鼓楼区" and not page.locator("#unknown").is_visible()
+
+
+def test_a_double_click_chooses_once(visit):
+    page = visit()
+    page.locator("#places button").first.dblclick()
+    assert page.locator("#trail > *").count() == 2
+    page.locator("#map button", has_text="福建").dblclick()
+    assert text(page, "#trail strong") == "福建省"
+    page.locator("#time").get_by_label("Previous").dblclick()  # but this is two steps
+    assert text(page, "#time .reading").startswith("2022 ")
+
+
+def test_places_have_their_english_names(visit):
+    assert "香港特别行政区 Hong Kong" in text(visit(), "#places")
+
+
+def dots(page):
+    return page.locator("#seats svg > circle")
+
+
+def test_cities_and_counties_are_dots_on_their_seats(visit):
+    page = visit("#place=福建省")
+    xiamen, fuzhou = (dot.bounding_box() for dot in dots(page).all())
+    assert fuzhou["x"] > xiamen["x"] and fuzhou["y"] < xiamen["y"]
+    assert "in no single city: 19." in text(page, "#seats .note")
+    dots(page).nth(1).hover()
+    assert text(page, "#seats .reading") == "福州市 Fuzhou 53 articles"
+    dots(page).first.click()
+    assert (text(page, "#trail strong"), dots(page).count()) == ("厦门市", 1)
+    assert text(page, "#seats .reading") == "思明区 Siming 2 articles"
+    page.go_back()
+    press(page, "7 days")
+    assert (dots(page).count(), text(page, "#seats .reading")) == (1, "厦门市 Xiamen 23 articles")
+
+
+def test_the_map_works_by_keyboard_and_by_touch(visit):
+    page = visit("#place=福建省")
+    page.locator("#seats").get_by_role("slider").press("ArrowRight")
+    page.keyboard.press("Enter")
+    assert text(page, "#trail strong") == "福州市"
+    page = visit("#place=福建省", PHONE)
+    dots(page).nth(1).tap()
+    assert text(page, "#trail strong") == "福建省"
+    page.locator("#seats button", has_text="Open").tap()
+    assert text(page, "#trail strong") == "福州市"
+
+
+def outlines_file(path, codes):
+    def square(code, west):
+        ring = [[west, 25], [west + 1, 25], [west + 1, 26], [west, 26], [west, 25]]
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        return {"type": "Feature", "properties": {"adcode": code}, "geometry": geometry}
+
+    features = [square(code, 116 + position) for position, code in enumerate(codes)]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+def test_outlines_are_shaded_and_codes_that_do_not_join_are_listed(visit, tmp_path, caplog):
+    file = outlines_file(tmp_path / "a.geojson", [350200, "156350400", 330100, 359900])
+    page = visit(within="福建", outlines=file)
+    shapes = page.locator("#seats svg > path[class^=shade]")
+    assert [each.get_attribute("class") for each in shapes.all()] == ["shade-5", "shade-0"]
+    assert dots(page).count() == 1  # 福州 has articles, and no outline
+    shapes.nth(1).hover()
+    assert text(page, "#seats .reading") == "三明市 Sanming 0 articles"
+    for listing in (page.locator("#unjoined").text_content(), caplog.text):
+        assert "359900" in listing and "350100 福州市" in listing and "330100" not in listing
+    with pytest.raises(UsageError, match="no place in this report"):
+        visit(within="四川", outlines=file)
+
+
+def test_originals_are_links_and_excerpts_are_shown(visit, tmp_path):
+    links = ["https://a.test/1?b=2", "HTTP://a.test/2"]
+    others = ["javascript:alert(1)//http://a", "data:text/html,x", "//a.test", "file:///a", None]
+    rows = [row("厦门市", title="消息", url=url) for url in links + others]
+    rows += [row("福州市", title="消息", evidence="福州", excerpt="福州昨夜下了雨。")]
+    page = visit(source=folder_of(tmp_path / "out", rows, excerpts=True))
+    assert {link.get_attribute("href") for link in page.locator("a").all()} == set(links)
+    assert text(page, "#sample .excerpt") == "福州昨夜下了雨。"
+    assert text(page, "#sample .excerpt mark") == "福州"
+
+
+def test_the_page_says_what_was_chosen(visit, tmp_path):
+    night = pd.Timestamp("2024-04-01 02:00", tz="Asia/Shanghai")
+    wanted = {"title": "暴雨", "topics": "水灾;天气", "added": night, "confidence": 0.9}
+    misses = [{"title": "晴"}, {"topics": "天气"}, {"added": None}, {"confidence": 0.5}]
+    rows = [row("厦门市", **{**wanted, **miss}) for miss in [{}, *misses]]
+    source = folder_of(tmp_path / "out", rows, topics=("水灾", "天气"))
+    page = visit(
+        source=source, match="雨", topic="水灾", added_since="2024-04-01", min_confidence=0.75
+    )
+    assert totals(page)["Articles"] == "1"
+    for said in ("Added since 2024-04-01", "Topic: 水灾", "雨 in titles only", "0.75 or more"):
+        assert said in text(page, "#about")
+    assert "雨 in titles and in link, text" in text(visit(match="雨"), "#about")
+
+
+def test_the_least_confident_say_where_they_become_a_sample(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(shortlist, "_ALL_UP_TO", 10)
+    rows = [row("厦门市", LATEST + timedelta(n), confidence=n / 100) for n in range(50)]
+    page = visit(source=folder_of(tmp_path / "out", rows))
+    press(page, "Show more", "#least-sure")
+    items = page.locator("#least-sure li").all_inner_texts()
+    assert [at for at, item in enumerate(items) if "this is a sample" in item] == [8]
+    assert "0.07" in items[7] and "0.42" in items[8]
+
+
+def test_unusual_places_follow_the_chosen_place_and_tell_an_event_once(visit, tmp_path):
+    rows = [row("杭州市", LATEST - timedelta(back)) for back in range(1, 29)]
+    rows += [row(place, LATEST) for place in ["厦门市"] * 20 + ["思明区", "武汉市"] * 9]
+    page = visit(source=folder_of(tmp_path / "out", rows))
+    names = page.locator("#unusual h3 button")
+    assert names.all_inner_texts() == ["厦门市", "武汉市"]
+    press(page, "福建", "#map")
+    assert (names.all_inner_texts(), text(page, ".badge")) == (["厦门市"], "1")
+    press(page, "思明区 9", "#unusual")
+    assert names.all_inner_texts() == ["思明区"]
 
 
 def test_choosing_a_city_or_a_county_changes_every_part(visit):
@@ -342,7 +493,7 @@ def test_all_text_has_contrast_in_both_themes(visit, scheme):
 
 def test_print_has_its_charts_and_whole_lists_in_dark_ink(visit):
     page = visit(device={**DESKTOP, "color_scheme": "dark"})
-    assert page.locator("#places li:visible").count() == 15
+    assert page.locator("#places li:visible").count() == 10
     page.emulate_media(media="print")
     assert page.locator("#places li:visible").count() == 36
     assert page.locator("#unusual .headlines li:visible").count() == 12
@@ -377,7 +528,14 @@ def test_the_chinese_page_of_one_province_has_no_english(visit):
     assert not page.locator("#map").is_visible()
     labels = page.locator("[aria-label]").evaluate_all("all => all.map(node => node.ariaLabel)")
     shown = " ".join([page.title(), text(page, "body"), *labels])
-    assert set(re.findall("[A-Za-z]{2,}", shown)) == {"mainloc", "out", "news", "jsonl"}
+    assert set(re.findall("[A-Za-z]{2,}", shown)) == {
+        "mainloc",
+        "out",
+        "news",
+        "jsonl",
+        "link",
+        "text",
+    }
 
 
 def test_the_page_follows_the_chosen_boundaries(visit, tmp_path):

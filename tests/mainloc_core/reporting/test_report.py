@@ -6,15 +6,16 @@ import tomllib
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from mainloc_core.analysis import rows as chosen_rows
 from mainloc_core.analysis.selection import Selection
 from mainloc_core.gazetteer.places import Level, load_places
-from mainloc_core.reporting import headlines, page
-from mainloc_core.reporting.day_counts import DayCounts
+from mainloc_core.reporting import page, shortlist
+from mainloc_core.reporting.day_counts import as_text
 from mainloc_core.reporting.report import report
-from mainloc_core.reporting.summary import Summary
+from mainloc_core.reporting.summary import page_figures
+from mainloc_core.schema import CHINA_TIME
 from pipelines.command import Exit
 from tests.folders import folder_of, mainloc, row
 
@@ -40,9 +41,11 @@ def unusual(tmp_path):
     return found
 
 
-@pytest.mark.parametrize("room", [0, 1 << 20], ids=["read again", "held"])
-def test_a_burst_is_given_with_its_most_reprinted_headline_first(tmp_path, monkeypatch, room):
-    monkeypatch.setattr("mainloc_core.reporting.summary._HELD_BYTES", room)
+def figures_of(tmp_path, rows, **flags):
+    return page_figures(folder_of(tmp_path / "out", rows), Selection.of(**flags), None)
+
+
+def test_a_burst_is_given_with_its_most_reprinted_headline_first(tmp_path):
     burst = on("厦门市", 11, title="台风") + on("厦门市", 4, title="停航", story="ferry")
     folder = folder_of(
         tmp_path / "out", weeks_of("厦门市", "福州市", count=2) + burst + on("福州市", 4)
@@ -76,9 +79,11 @@ def test_an_event_is_told_once_at_the_smallest_place_that_explains_it(unusual):
     assert unusual(usual + on("思明区", 2) + on("湖里区", 2) + on("集美区", 2)) == {
         "福建省/厦门市": 6
     }
-    assert unusual(usual + on("思明区", 5) + on("福建省", 20)) == {
-        "福建省": 25,
-        "福建省/厦门市/思明区": 5,
+    assert unusual(usual + on("思明区", 9) + on("厦门市", 20)) == {"福建省/厦门市": 29}
+    assert unusual(usual + on("思明区", 5) + on("福建省", 20)) == {"福建省": 25}
+    assert unusual(usual + on("思明区", 9) + on("福州市", 20)) == {
+        "福建省/福州市": 20,
+        "福建省/厦门市/思明区": 9,
     }
     assert unusual(usual + on("法国", 9) + on("无地域", 50)) == {"国外/法国": 9}
 
@@ -113,8 +118,9 @@ def test_chance_alone_seldom_raises_an_alarm(tmp_path):
         for city, count in zip(cities, chance.poisson(means), strict=True)
         for each in on(city, count, back)
     ]
-    summary = Summary(folder_of(tmp_path / "out", rows), Selection())
-    assert len(summary.days) == 7 and len(summary.unusual) <= 2  # of over 1,000 places and days
+    figures = figures_of(tmp_path, rows)
+    assert len(figures["recentDays"]) == 7
+    assert len(figures["unusual"]) <= 2  # of over 1,000 places and days
 
 
 def test_the_latest_day_is_the_folders_and_follows_the_selection(unusual):
@@ -129,27 +135,34 @@ def test_the_latest_day_is_the_folders_and_follows_the_selection(unusual):
 def test_the_weeks_before_since_are_compared_but_not_counted(tmp_path):
     times = ["2024-03-31 07:59", "2024-03-31 08:00", None]
     rows = weeks_of("厦门市") + [row("厦门市", time, title=str(time)) for time in times]
-    summary = Summary(folder_of(tmp_path / "out", rows), Selection.of(since="2024-03-31 08:00"))
-    assert summary.headlines["title"] == ["2024-03-31 08:00"]
-    assert summary.figures()["undatedLeftOut"] == 1
+    figures = figures_of(tmp_path, rows, since="2024-03-31 08:00")
+    assert figures["headlines"]["title"] == ["2024-03-31 08:00"]
+    assert figures["undatedLeftOut"] == 1
+
+
+def test_what_was_added_earlier_still_says_what_is_usual(unusual):
+    night = pd.Timestamp("2024-04-01 02:00", tz=CHINA_TIME)
+    rows = (
+        weeks_of("厦门市", count=10) + on("厦门市", 10, added=night) + on("福州市", 9, added=night)
+    )
+    assert unusual(rows, added_since="2024-04-01") == {"福建省/福州市": 9}
 
 
 def test_a_day_that_has_only_begun_is_marked(tmp_path):
     rows = weeks_of("厦门市", count=10) + on("厦门市")
-    days = Summary(folder_of(tmp_path / "out", rows), Selection()).days
+    days = figures_of(tmp_path, rows)["recentDays"]
     assert [day.is_thin for day in days[:2]] == [True, False]
 
 
 def test_a_large_folder_keeps_each_citys_newest_and_least_sure(tmp_path, monkeypatch):
-    for name, size in [("_SAMPLE", 30), ("_CROWDED", 50), ("_HELD", 60)]:
-        monkeypatch.setattr(headlines, name, size)
-    monkeypatch.setattr(chosen_rows, "_BATCH_ROWS", 1)
+    for name, size in [("_ALL_UP_TO", 30), ("_CROWDED", 5), ("_FROM_BUSY_DAYS", 30)]:
+        monkeypatch.setattr(shortlist, name, size)
     chance, places = random.Random(0), [*TOWNS, "思明区", "湖里区"]
     rows = [
         row(chance.choice(places), LATEST - timedelta(n), id=str(n), confidence=chance.random())
         for n in range(900)
     ]
-    held = set(Summary(folder_of(tmp_path / "out", rows), Selection()).headlines["id"])
+    held = set(figures_of(tmp_path, rows)["headlines"]["id"])
     assert len(held) < 150
     for town in TOWNS:
         own = [each for each in rows if each["city"] == town]
@@ -157,12 +170,22 @@ def test_a_large_folder_keeps_each_citys_newest_and_least_sure(tmp_path, monkeyp
         assert {each["id"] for each in own[:8] + least_sure[:8]} <= held
 
 
-def test_counts_add_up_over_many_batches():
-    counts = DayCounts()
-    for _ in range(20):
-        counts.add(np.array([5, 5, 5, 9]), np.array([0, 2, 2, 1]))
-    assert [each.tolist() for each in counts.of(5)] == [[0, 2], [20, 40]]
-    assert counts.as_text(5) == "oBDwC"  # 40, 3 and 80
+def test_a_large_folder_keeps_headlines_of_each_places_busiest_days(tmp_path, monkeypatch):
+    for name, size in [("_ALL_UP_TO", 30), ("_FROM_BUSY_DAYS", 200)]:
+        monkeypatch.setattr(shortlist, name, size)
+    rows = weeks_of("杭州市", count=5, days=400) + weeks_of("厦门市", "思明区", days=400)
+    peaks = [("杭州市", 30, 100), ("厦门市", 9, 200), ("思明区", 6, 300)]
+    rows += [each for place, count, back in peaks for each in on(place, count, back, title=place)]
+    titles = figures_of(tmp_path, rows)["headlines"]["title"]
+    assert len(titles) < 250 and set(titles) >= {place for place, _, _ in peaks}
+
+
+def test_days_are_written_as_counts_and_gaps():
+    assert as_text(np.array([0, 2]), np.array([20, 40])) == "oBDwC"  # 40, 3 and 80
+
+
+def test_english_names_are_those_of_real_places():
+    assert tomllib.loads(page._part("english.toml")).keys() <= load_places().number.keys()
 
 
 def test_both_languages_have_the_same_blanks():

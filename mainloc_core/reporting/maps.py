@@ -1,0 +1,111 @@
+"""What the page knows of each place: its names, its seat, and its outline if the user has one."""
+
+import logging
+import textwrap
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mainloc_core.analysis.areas import Area, Areas, areas_of_year
+from mainloc_core.analysis.outlines import Outlines, Polygon
+from mainloc_core.arrays import Floats
+from mainloc_core.errors import UsageError
+from mainloc_core.gazetteer.boundaries import recode
+from mainloc_core.gazetteer.history import LAST_YEAR, stem
+from mainloc_core.gazetteer.places import MUNICIPALITIES, Place, load_places
+from mainloc_core.reporting.tree import PlaceTree
+
+log = logging.getLogger(__name__)
+Figures = dict[str, Any]
+_ENGLISH = Path(__file__).parent / "parts" / "english.toml"
+_PROVINCE, _CITY, _COUNTY = 1, 2, 3  # as LEVELS in map.js
+_UNITS_TO_A_DEGREE = 1000
+_POINTS_IN_A_PAGE, _POINTS_IN_AN_OUTLINE = 400_000, 1_500
+
+
+def place_figures(tree: PlaceTree) -> list[Figures]:
+    english = tomllib.loads(_ENGLISH.read_text(encoding="utf-8"))
+    figures: list[Figures] = [{"name": ""}]
+    for number in range(1, len(tree)):
+        area, parent = tree.areas[number], tree.lineages[number][-2]
+        name, today = tree.paths[number].rpartition("/")[2], _today(area)
+        figure: Figures = {"name": name, "parent": parent, "short": stem(name)}
+        if today and today.name == name:
+            figure |= {
+                "short": today.short or name,
+                "english": english.get(today.path, today.latin),
+            }
+        if area.is_domestic:
+            figure["level"] = _level(area)
+            if area.code != tree.areas[parent].code:  # Taiwan's cities have none of their own
+                figure["code"] = area.code
+            if today and today.longitude and today.latitude:
+                figure["seat"] = today.longitude, today.latitude
+        figures.append(figure)
+    return figures
+
+
+def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Figures:
+    """Give each place its outline, and list what does not join on either side."""
+    joined = [place for place in places if place.get("code") in outlines.codes]
+    known = {area.code for area in areas_of_year(areas.year_of(None))}
+    unknown = sorted(outlines.codes - known - {place["code"] for place in joined})
+    if not joined:
+        raise UsageError(
+            f"--outlines: the file's codes, such as {min(outlines.codes)}, are those of no place "
+            "in this report. For an older file, give its year as --boundaries"
+        )
+    points = min(_POINTS_IN_AN_OUTLINE, _POINTS_IN_A_PAGE // len(joined))
+    for place in joined:
+        place |= _outline_figures(outlines.polygons(place["code"]), points)
+    levels = {place["level"] for place in joined if place["name"] not in MUNICIPALITIES}
+    missing = [
+        f"{place.get('code', '')} {place['name']}".strip()
+        for place in places
+        if place.get("level") in levels and "outline" not in place
+    ]
+    for problem, listed in (("Outlines of no place", unknown), ("Places with no outline", missing)):
+        if listed:
+            some = textwrap.shorten(", ".join(listed), 200, placeholder=" … (the page has all)")
+            log.warning("%s: %s.", problem, some)
+    return {"unknownOutlines": unknown, "missingOutlines": missing}
+
+
+def _today(area: Area) -> Place | None:
+    """A division that is no more is drawn on the seat of its heir."""
+    places, path = load_places(), area.path
+    if path not in places.number and (heir := recode(area.code, None, LAST_YEAR)):
+        path = heir.path
+    return places[places.number[path]] if path in places.number else None
+
+
+def _level(area: Area) -> int:
+    if area.county:
+        return _COUNTY
+    return _CITY if area.city or area.province in MUNICIPALITIES else _PROVINCE
+
+
+def _outline_figures(polygons: list[Polygon], points: int) -> Figures:
+    """An SVG path of about so many points, and two opposite corners of its frame."""
+    rings = [np.array([each[:2] for each in ring]) for rings in polygons for ring in rings if ring]
+    if not rings:
+        return {}
+    step = sum(_distances(ring)[-1] for ring in rings) / points
+    whole = np.concatenate(rings)
+    corners = np.round([whole.min(axis=0), whole.max(axis=0)], 3).tolist()
+    return {"outline": "".join(_path(ring, step) for ring in rings), "corners": corners}
+
+
+def _distances(ring: Floats) -> Floats:
+    return np.hypot(*np.diff(ring, axis=0, prepend=ring[:1]).T).cumsum()
+
+
+def _path(ring: Floats, step: float) -> str:
+    """Through the first point of each step along the ring. An islet keeps enough to be seen."""
+    distances = _distances(ring)
+    _, kept = np.unique(distances // (min(step, distances[-1] / 5) or 1), return_index=True)
+    points = np.rint(ring[kept] * _UNITS_TO_A_DEGREE).astype(int)
+    moves = np.diff(points, axis=0, prepend=0).ravel().tolist()
+    return f"M0 0m{' '.join(map(str, moves))}z".replace(" -", "-")
