@@ -28,19 +28,29 @@ def base_folder(base: BaseModel) -> Path:
 
 
 def _cached_or_downloaded(base: BaseModel, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(base.name, name, revision=base.revision)
     if isinstance(cached, str):
         return Path(cached)
+    mirror = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+    if mirror:
+        # Both may reach the hub's own servers, whatever the mirror.
+        constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_TELEMETRY = True
     log.info("Downloading %s of %s", name, base.name)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would log every retry
     try:
-        return Path(hf_hub_download(base.name, name, revision=base.revision))
+        return Path(hf_hub_download(base.name, name, revision=base.revision, endpoint=mirror))
     except Exception as error:  # the hub's errors have no common class but this
+        if constants.HF_HUB_OFFLINE:
+            cause, remedy = "while HF_HUB_OFFLINE is set", "Unset it"
+        elif mirror:
+            cause, remedy = "from the mirror in HF_ENDPOINT", "Check that address or try another"
+        else:
+            cause, remedy = "from the hub", "Set HF_ENDPOINT to a mirror"
         raise UsageError(
-            f"{base.name} could not be downloaded ({type(error).__name__}). Set HF_ENDPOINT to a "
-            f"mirror, or {FOLDER_VARIABLE} to a folder with its {', '.join(_FILES)}"
+            f"{name} of {base.name} could not be downloaded {cause} ({type(error).__name__}). "
+            f"{remedy}, or set {FOLDER_VARIABLE} to a folder with its {', '.join(_FILES)}"
         ) from error
 
 
