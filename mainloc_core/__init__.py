@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mainloc_core.analysis.counting import count
     from mainloc_core.analysis.exporting import export
     from mainloc_core.api import locate
+    from mainloc_core.entities import tag
     from mainloc_core.gazetteer.tables import complete, divisions, with_boundaries
     from mainloc_core.reporting.report import report
 
@@ -20,10 +21,12 @@ __all__ = [
     "export",
     "locate",
     "report",
+    "tag",
     "with_boundaries",
 ]
 _HOMES = {
     "locate": "api",
+    "tag": "entities",
     "count": "analysis.counting",
     "export": "analysis.exporting",
     "report": "reporting.report",

@@ -10,6 +10,7 @@ from pipelines.command import Parser, run
 COMMANDS = {
     "extract": "locate every article of an archive, into Parquet by province",
     "locate": "explain the answer for one text",
+    "tag": "list the places and organisations that a text names",
     "count": "count articles by place and period, zeros included",
     "export": "write rows for Excel, Stata or a map",
     "report": "draw an output folder as one HTML page",
@@ -35,3 +36,7 @@ def main(arguments: list[str]) -> int:
 
 def entry() -> None:
     sys.exit(run(main))
+
+
+if __name__ == "__main__":
+    entry()
