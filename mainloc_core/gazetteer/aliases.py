@@ -1,7 +1,9 @@
 """Alias and outlet files: tables of name and place, where the place may be `ignore`."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
@@ -17,33 +19,64 @@ _NAME_HEADERS = (
 )
 _PLACE_HEADERS = ("place", "地点", "region", "地区", "地域", "所在地")
 _LEVEL_HEADERS = ("province", "省", "省份", "city", "市", "城市", "地市", "county", "县", "区县")
+_LATITUDE_HEADERS = ("latitude", "lat", "纬度")
+_LONGITUDE_HEADERS = ("longitude", "lon", "lng", "long", "经度")
 _ROWS_ABOVE_HEADER = 20
+# No point in China is still in it with its latitude and longitude swapped.
+_CHINA, _WORLD = ("China", 3, 54, 73, 136), ("the world", -90, 90, -180, 180)
+
+
+class _Row(NamedTuple):
+    number: int
+    name: str
+    place: str
+    point: list[str]  # its latitude and longitude, or nothing
 
 
 def read_aliases(path: str) -> tuple[tuple[str, str | None], ...]:
-    """Folded names with their places' labels, or None for a name to ignore."""
-    return tuple(sorted(_labels_by_name(path, fold).items()))
+    """Names with their places, as `OwnNames` holds them."""
+    return tuple(sorted(_entries(path, fold, _label_and_point).values()))
 
 
 def read_outlets(path: str) -> tuple[tuple[str, str], ...]:
     """Outlets' plain names and hosts with their places' labels. One to ignore is nowhere."""
     nowhere = load_places()[NOWHERE].label
-    labels = _labels_by_name(path, plain_outlet)
-    return tuple(sorted((name, label or nowhere) for name, label in labels.items()))
+    entries = _entries(path, plain_outlet, _label)
+    return tuple(sorted((name, label or nowhere) for name, (_, label) in entries.items()))
 
 
-def _labels_by_name(path: str, spell: Callable[[str], str]) -> dict[str, str | None]:
-    labels: dict[str, str | None] = {}
-    for row, written, target in _rows(path):
+def _entries(
+    path: str, spell: Callable[[str], str], place_of: Callable[[_Row], str | None]
+) -> dict[str, tuple[str, str | None]]:
+    """Under each name's plain spelling, the name as it was first written, and its place."""
+    entries: dict[str, tuple[str, str | None]] = {}
+    for row in _rows(path):
         try:
-            if not spell(written) or not target:
+            if not spell(row.name) or not row.place:
                 raise ValueError("expected a name, a comma or tab, and a place or the word ignore")
-            label = None if fold(target) in _IGNORE else load_places()[place_named(target)].label
-            if labels.setdefault(spell(written), label) != label:
-                raise ValueError(f"{written} already has another place")
+            place = place_of(row)
+            if entries.setdefault(spell(row.name), (row.name, place))[1] != place:
+                raise ValueError(f"{row.name} already has another place or point")
         except ValueError as error:
-            raise UsageError(f"{path}: row {row}: {error}") from error
-    return labels
+            raise UsageError(f"{path}: row {row.number}: {error}") from error
+    return entries
+
+
+def _label(row: _Row) -> str | None:
+    return None if fold(row.place) in _IGNORE else load_places()[place_named(row.place)].label
+
+
+def _label_and_point(row: _Row) -> str | None:
+    label = _label(row)
+    if label is None or not row.point:
+        return label
+    if len(row.point) != 2 or not all(map(_is_degrees, row.point)):
+        raise ValueError("a point is a latitude and a longitude in degrees, such as 30.08,120.49")
+    latitude, longitude = (float(fold(cell)) for cell in row.point)
+    area, south, north, west, east = _WORLD if label.startswith("F:") else _CHINA
+    if not (south <= latitude <= north and west <= longitude <= east):
+        raise ValueError(f"latitude {latitude} and longitude {longitude} lie outside {area}")
+    return f"{label}@{latitude},{longitude}"
 
 
 def place_named(text: str) -> int:
@@ -69,8 +102,8 @@ def place_named(text: str) -> int:
     raise ValueError(f"there is no place {text}{hint}")
 
 
-def _rows(path: str) -> Iterator[tuple[int, str, str]]:
-    """The row, name and place of each line below the header, if there is one."""
+def _rows(path: str) -> Iterator[_Row]:
+    """Each line below the header, if there is one."""
     table = [
         # Typed with a Chinese comma, a line is one cell.
         (row, cells if any(cells[1:]) else [cell.strip() for cell in cells[0].split("，")])
@@ -78,15 +111,24 @@ def _rows(path: str) -> Iterator[tuple[int, str, str]]:
         if not cells[0].startswith("#")
     ]
     first = next((at for at, (_, cells) in enumerate(table) if _is_header(cells)), 0)
-    name, places = 0, list[int]()
+    name, places, point = 0, list[int](), list[int]()
     for row, cells in table[first if first < _ROWS_ABOVE_HEADER else 0 :]:
         if _is_header(cells):  # each sheet of a workbook may have its own
             name = _columns(cells, _NAME_HEADERS)[0]
             places = _columns(cells, _PLACE_HEADERS)[:1] or _columns(cells, _LEVEL_HEADERS)
+            point = _columns(cells, _LATITUDE_HEADERS)[:1] + _columns(cells, _LONGITUDE_HEADERS)[:1]
             continue
-        # Without a column called place, the other cells are its levels, as in 浙江,绍兴.
-        parts = (cell for at, cell in enumerate(cells) if (at in places if places else at != name))
-        yield row, "".join(cells[name : name + 1]), "/".join(filter(None, parts))
+        filled = {at: cell for at, cell in enumerate(cells) if cell}
+        written = filled.pop(name, "")
+        # Without a column called place, the other cells are its levels and point, as in 浙江,绍兴.
+        numbers = point or [at for at in filled if not places and _is_degrees(filled[at])]
+        degrees = [filled.pop(at) for at in numbers if at in filled]
+        levels = (cell for at, cell in filled.items() if at in places or not places)
+        yield _Row(row, written, "/".join(levels), degrees)
+
+
+def _is_degrees(cell: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d{1,3}(\.\d+)?", fold(cell)))
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -7,13 +7,16 @@ import msgspec
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named, read_aliases, read_outlets
 from mainloc_core.gazetteer.places import NOWHERE, load_places
+from mainloc_core.gazetteer.points import Spot, spot_named
 from mainloc_core.storage import Location
+from mainloc_core.text.folding import fold
 
 
 class OwnNames(msgspec.Struct, frozen=True):
-    """Folded names, sorted, with places by label, so that its JSON holds across releases.
+    """Sorted names with places by label, so that its JSON holds across releases.
 
-    An alias with no place is a name to ignore. An outlet whose label is `-` has no region.
+    An alias's label may end with a point, as in `F:US@40.7,-74.0`. An alias with no place is a
+    name to ignore. An outlet whose label is `-` has no region.
     """
 
     aliases: tuple[tuple[str, str | None], ...] = ()
@@ -35,9 +38,30 @@ class OwnNames(msgspec.Struct, frozen=True):
         )
 
     def alias_numbers(self) -> dict[str, int | None]:
-        """The aliases with their places' numbers in this release's gazetteer."""
-        number = load_places().number
-        return {name: None if label is None else number[label] for name, label in self.aliases}
+        """The folded aliases with their places' numbers in this release's gazetteer."""
+        return {fold(n): _spot(n, label).place if label else None for n, label in self.aliases}
+
+    def spots(self) -> dict[str, Spot]:
+        """The aliases that name a spot, by folded name. A place's own name, as 朝阳区, does not."""
+        places = load_places()
+        spots = {fold(name): _spot(name, label) for name, label in self.aliases if label}
+        return {
+            name: spot
+            for name, spot in spots.items()
+            if spot.place != NOWHERE
+            and name not in (places[spot.place].name, places[spot.place].short)
+        }
+
+
+def _spot(name: str, label: str) -> Spot:
+    """With no point of its own, it has that of the known spot of its name, if there is one."""
+    label, _, point = label.partition("@")
+    place = load_places().number[label]
+    if point:
+        latitude, longitude = map(float, point.split(","))
+        return Spot(name, place, (latitude, longitude))
+    known = spot_named(fold(name), place)
+    return Spot(name, place, known.point if known else None)
 
 
 def _label_of_home(home: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from mainloc_core.gazetteer.names import KINDS, crowded_names, known_names
 from mainloc_core.gazetteer.places import DATA, data_rows, load_places
@@ -19,34 +20,30 @@ _SUFFIX = re.compile("(?<=..)(?:街道|苏木|古镇|[镇乡区市])$")
 _REMEMBERED = 1 << 16
 
 
-@lru_cache(_REMEMBERED)
-def is_locality(folded_name: str, place: int) -> bool:
-    """Whether a name is that of a spot in this place. Leaders, firms and media are not."""
-    return bool(_spots_within(folded_name, place))
+class Spot(NamedTuple):
+    name: str
+    place: int
+    point: Point | None
 
 
 @lru_cache(_REMEMBERED)
-def locality_point(folded_name: str, place: int) -> Point | None:
-    """Where that spot is, if it is known and the place holds no other of its name."""
-    spots = _spots_within(folded_name, place)
-    if place in spots:
-        spots = [place]
-    points = {_points_in(spot).get(spot_stem(folded_name)) for spot in spots}
-    return points.pop() if len(points) == 1 else None
+def spot_named(name: str, place: int) -> Spot | None:
+    """The spot of a folded name in a place. Leaders, firms and media are not spots.
+
+    It has no point if none is known, or if the place holds another of its name.
+    """
+    readings = crowded_names().get(name, {}) | known_names().get(name, {})
+    holds = load_places().holds
+    owners = [n for n, kind in readings.items() if kind in SPOT_KINDS and holds(place, n)]
+    if not owners or name in _not_spots():
+        return None
+    points = {_points_in(n).get(spot_stem(name)) for n in ([place] if place in owners else owners)}
+    return Spot(name, place, points.pop() if len(points) == 1 else None)
 
 
 def spot_stem(name: str) -> str:
     """虎门镇 and 虎门 are one spot, with one point."""
     return _SUFFIX.sub("", name)
-
-
-def _spots_within(name: str, place: int) -> list[int]:
-    """The places that this name's spots are listed under."""
-    if name in _not_spots():
-        return []
-    readings = crowded_names().get(name, {}) | known_names().get(name, {})
-    places = load_places()
-    return [n for n, kind in readings.items() if kind in SPOT_KINDS and places.holds(place, n)]
 
 
 @cache

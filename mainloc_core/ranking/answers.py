@@ -1,6 +1,6 @@
 """Spell ranked candidates as the output's answer columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from mainloc_core import schema
 from mainloc_core.arrays import Flags, Floats, Ints, group_max, offsets_of, rank_within
 from mainloc_core.gazetteer.matching import Hits
-from mainloc_core.gazetteer.names import FORMER
+from mainloc_core.gazetteer.names import FORMER, OFFICIAL
 from mainloc_core.gazetteer.places import Level, load_places
-from mainloc_core.gazetteer.points import SPOT_KINDS, is_locality, locality_point
+from mainloc_core.gazetteer.points import SPOT_KINDS, Spot, spot_named
 from mainloc_core.ranking.candidates import FEATURES
 from mainloc_core.ranking.ranked import Ranked
 from mainloc_core.ranking.subjects import other_subjects
@@ -41,7 +41,9 @@ class _Names(NamedTuple):
             yield article, spell(text.codes[start:end])
 
 
-def answer_table(ranked: Ranked, outlets: Sequence[str | None]) -> pa.Table:
+def answer_table(
+    ranked: Ranked, outlets: Sequence[str | None], aliases: Mapping[str, Spot] | None = None
+) -> pa.Table:
     """One row for each article."""
     candidates, winners, table = ranked.candidates, ranked.winners, load_places().table
     second = ranked.ranks == 1
@@ -53,7 +55,7 @@ def answer_table(ranked: Ranked, outlets: Sequence[str | None]) -> pa.Table:
     places, others = table.take(answers), other_subjects(ranked)
     columns = {
         **dict(zip(places.column_names, places.columns, strict=True)),
-        **_locality(names, text, answers, places),
+        **_locality(_spots(names, text, answers, aliases), places),
         "confidence": rounded(ranked.confidence),
         **dict(zip(FEATURES, rounded(candidates.features[winners].T), strict=True)),
         "evidence": _evidence(names, text, answers, outlets),
@@ -101,25 +103,36 @@ def _evidence(
     return pc.replace_with_mask(joined, pa.array(unnamed), pa.array(by_outlet, pa.string()))
 
 
-def _locality(
-    names: _Names, text: ArticleText, answers: Ints, places: pa.Table
-) -> dict[str, pa.Array]:
-    """The spot that gave most. A story of a whole province has none in any one of its cities."""
-    is_local = places["city"].is_valid().to_numpy()  # a municipality is a city too
-    wanted = np.isin(names.kinds, list(SPOT_KINDS)) & (names.shares >= _WEAKEST_LOCALITY)
-    wanted &= (names.steps == 0) | is_local[names.articles]
-    spots: list[str | None] = [None] * len(answers)
+def _spots(
+    names: _Names, text: ArticleText, answers: Ints, aliases: Mapping[str, Spot] | None
+) -> dict[int, Spot]:
+    """By article, the user's alias that gave most, or else the spot that did."""
+    # A story of a whole province has no spot in any one of its cities. A municipality is a city.
+    is_local = load_places().table["city"].is_valid().to_numpy()[answers]
+    near = (names.steps == 0) | is_local[names.articles]
+    spots: dict[int, Spot] = {}
+    if aliases:
+        for article, name in names.folded(text, near & (names.kinds == OFFICIAL)):
+            if name in aliases and load_places().holds(answers[article], aliases[name].place):
+                spots.setdefault(article, aliases[name])
+    strong = np.isin(names.kinds, list(SPOT_KINDS)) & (names.shares >= _WEAKEST_LOCALITY)
+    for article, name in names.folded(text, near & strong):
+        if article not in spots and (spot := spot_named(name, int(answers[article]))):
+            spots[article] = spot
+    return spots
+
+
+def _locality(spots: dict[int, Spot], places: pa.Table) -> dict[str, pa.Array]:
     points = np.stack([places[name].to_numpy() for name in ("latitude", "longitude")], axis=1)
+    localities: list[str | None] = [None] * len(places)
     levels = places["point_level"].to_pylist()
-    for article, name in names.folded(text, wanted):
-        place = int(answers[article])
-        if spots[article] is None and is_locality(name, place):
-            spots[article] = name
-            if point := locality_point(name, place):
-                points[article], levels[article] = point, "locality"
+    for article, spot in spots.items():
+        localities[article] = spot.name
+        if spot.point:
+            points[article], levels[article] = spot.point, "locality"
     latitudes, longitudes = (pa.array(column, from_pandas=True) for column in points.T)
     return {
-        "locality": pa.array(spots, pa.string()),
+        "locality": pa.array(localities, pa.string()),
         "latitude": latitudes,
         "longitude": longitudes,
         "point_level": pa.array(levels, pa.string()),

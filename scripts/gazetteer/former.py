@@ -39,8 +39,8 @@ def former_names(history: History) -> Named:
     latest = {}
     for period in sorted(history.periods, key=lambda period: period.last):
         if period.last < LAST_YEAR and not GENERIC.search(period.name):
-            heir = _meant(history, period)
-            latest[period.name, places.top[heir]] = period, places[heir]
+            number = _meant(history, period)
+            latest[period.name, places.top[number]] = period, places[number]
     anywhere = {place.name for place in places.all}
     for (name, province), (period, heir) in latest.items():
         is_forgotten = name.endswith("区") and period.last < REMEMBERED_SINCE and name in anywhere

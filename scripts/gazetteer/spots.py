@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mainloc_core.gazetteer.names import KINDS, crowded_names, known_names
 from mainloc_core.gazetteer.places import Level, data_rows, load_places
-from mainloc_core.gazetteer.points import SPOT_KINDS, Point, is_locality, spot_stem
+from mainloc_core.gazetteer.points import SPOT_KINDS, Point, spot_named, spot_stem
 from mainloc_core.text.folding import fold
 from scripts.gazetteer.checks import Checks, distance_km
 from scripts.gazetteer.geonames import Town, towns_by_country
@@ -45,7 +45,7 @@ def _written(checks: Checks) -> Spots:
         number, point = places.number[label], (float(latitude), float(longitude))
         for name in fold(names).split():
             found[number][spot_stem(name)] = point
-            if not (is_locality(name, number) and checks.is_inside(point, places[number])):
+            if not (spot_named(name, number) and checks.is_inside(point, places[number])):
                 wrong.append(name)
     if wrong:
         raise SystemExit(f"{WRITTEN}: these points fail the check: {' '.join(wrong)}")
@@ -56,7 +56,7 @@ def _readings_of_towns() -> Iterator[tuple[str, int]]:
     for names in (known_names(), crowded_names()):
         for name, readings in names.items():
             for number, kind in readings.items():
-                if kind in SPOT_KINDS - _NOT_TOWNS and is_locality(name, number):
+                if kind in SPOT_KINDS - _NOT_TOWNS and spot_named(name, number):
                     yield name, number
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mainloc_core.gazetteer.places import load_places
-from mainloc_core.gazetteer.points import is_locality, locality_point
+from mainloc_core.gazetteer.points import spot_named
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,7 @@ from mainloc_core.gazetteer.points import is_locality, locality_point
 )
 def test_a_spot_has_a_point_in_each_place_that_holds_it(name, place, point):
     number = load_places().number[place]
-    assert is_locality(name, number)
-    assert locality_point(name, number) == pytest.approx(point, abs=0.05)
+    assert spot_named(name, number).point == pytest.approx(point, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +40,9 @@ def test_a_spot_has_a_point_in_each_place_that_holds_it(name, place, point):
 )
 def test_other_names_are_no_localities(name, place):
     number = load_places().number[place]
-    assert (is_locality(name, number), locality_point(name, number)) == (False, None)
+    assert spot_named(name, number) is None
 
 
 def test_a_name_that_many_townships_of_a_place_share_has_no_point():
     henan = load_places().number["河南省"]
-    assert (is_locality("城关镇", henan), locality_point("城关镇", henan)) == (True, None)
+    assert spot_named("城关镇", henan) == ("城关镇", henan, None)
