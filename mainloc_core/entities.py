@@ -36,7 +36,7 @@ def tag(
 
     `article` is the text's position, or its index in a Series.
     """
-    if isinstance(texts, pd.DataFrame | dict | bytes):
+    if isinstance(texts, pd.DataFrame | dict | bytes) or not isinstance(texts, Iterable):
         raise UsageError("tag takes a text, or a list or Series of texts, such as frame['body']")
     listed = [texts] if isinstance(texts, str) else list(texts)
     given = pd.Series(listed, texts.index if isinstance(texts, pd.Series) else None, dtype=object)
@@ -67,7 +67,8 @@ def full_tagger(model: Location, device: str) -> Tagger:
 def entities_in(tagger: Tagger, articles: Iterable[tuple[str, str]]) -> Iterator[Entity]:
     """Of titles and bodies, in order. Markup and white space are read as `locate` reads them."""
     before = 0
-    for texts in text_batches(articles):
+    # As a list of one paragraph, a text that looks like a saved list is not unpacked.
+    for texts in text_batches(([title], [body]) for title, body in articles):
         text, maps = ArticleText.tidied(texts.plain), cache(offset_map)
         with torch.inference_mode():
             spans = tagger.entities(text)

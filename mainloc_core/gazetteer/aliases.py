@@ -33,9 +33,14 @@ class _Row(NamedTuple):
     point: list[str]  # its latitude and longitude, or nothing
 
 
+def plain_alias(name: str) -> str:
+    """As it stands in the text that a model reads, which is folded and has no white space."""
+    return fold(name).replace(" ", "")
+
+
 def read_aliases(path: str) -> tuple[tuple[str, str | None], ...]:
     """Names with their places, as `OwnNames` holds them."""
-    return tuple(sorted(_entries(path, fold, _label_and_point).values()))
+    return tuple(sorted(_entries(path, plain_alias, _label_and_point).values()))
 
 
 def read_outlets(path: str) -> tuple[tuple[str, str], ...]:
@@ -128,7 +133,7 @@ def _rows(path: str) -> Iterator[_Row]:
 
 
 def _is_degrees(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?\d{1,3}(\.\d+)?", fold(cell)))
+    return bool(re.fullmatch(r"[+-]?\d{1,3}(\.\d+)?(e[+-]?\d+)?", fold(cell)))
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -5,11 +5,10 @@ import os
 import msgspec
 
 from mainloc_core.errors import UsageError
-from mainloc_core.gazetteer.aliases import place_named, read_aliases, read_outlets
+from mainloc_core.gazetteer.aliases import place_named, plain_alias, read_aliases, read_outlets
 from mainloc_core.gazetteer.places import NOWHERE, load_places
 from mainloc_core.gazetteer.points import Spot, spot_named
 from mainloc_core.storage import Location
-from mainloc_core.text.folding import fold
 
 
 class OwnNames(msgspec.Struct, frozen=True):
@@ -39,12 +38,15 @@ class OwnNames(msgspec.Struct, frozen=True):
 
     def alias_numbers(self) -> dict[str, int | None]:
         """The folded aliases with their places' numbers in this release's gazetteer."""
-        return {fold(n): _spot(n, label).place if label else None for n, label in self.aliases}
+        return {
+            plain_alias(name): _spot(name, label).place if label else None
+            for name, label in self.aliases
+        }
 
     def spots(self) -> dict[str, Spot]:
         """The aliases that name a spot, by folded name. A place's own name, as 朝阳区, does not."""
         places = load_places()
-        spots = {fold(name): _spot(name, label) for name, label in self.aliases if label}
+        spots = {plain_alias(name): _spot(name, label) for name, label in self.aliases if label}
         return {
             name: spot
             for name, spot in spots.items()
@@ -60,7 +62,7 @@ def _spot(name: str, label: str) -> Spot:
     if point:
         latitude, longitude = map(float, point.split(","))
         return Spot(name, place, (latitude, longitude))
-    known = spot_named(fold(name), place)
+    known = spot_named(plain_alias(name), place)
     return Spot(name, place, known.point if known else None)
 
 

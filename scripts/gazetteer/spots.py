@@ -40,7 +40,8 @@ def spots(sources: Path, checks: Checks) -> Spots:
 
 def _written(checks: Checks) -> Spots:
     """A written point that fails the check, or whose name is not listed, stops the build."""
-    places, found, wrong = load_places(), defaultdict(dict), []
+    found: Spots = defaultdict(dict)
+    places, wrong = load_places(), []
     for label, names, latitude, longitude in data_rows(WRITTEN):
         number, point = places.number[label], (float(latitude), float(longitude))
         for name in fold(names).split():

@@ -19,6 +19,10 @@ def test_offsets_hold_in_the_text_as_it_was_given():
     assert [text[row.start : row.end] for row in rows.itertuples()] == list(rows["text"])
 
 
+def test_offsets_hold_in_a_text_that_looks_like_a_list():
+    assert list(tag(str([TEXT]))["start"]) == [11, 14]
+
+
 def test_a_series_keeps_its_index_across_batches(monkeypatch):
     monkeypatch.setattr("mainloc_core.archive.articles.BATCH_ARTICLES", 2)
     texts = pd.Series([TEXT, pd.NA, TEXT], index=["a", "b", "c"], dtype="string")

@@ -58,6 +58,12 @@ def test_only_the_name_of_a_spot_is_a_spot(tmp_path):
     assert own.spots()["虎门"].point == pytest.approx((22.82, 113.67), abs=0.05)
 
 
+def test_an_alias_is_sought_without_its_spaces_as_the_text_is_read(tmp_path):
+    assert list(OwnNames.read(saved(tmp_path, "Blue Whale 厂,柯桥\n")).alias_numbers()) == [
+        "bluewhale厂"
+    ]
+
+
 def test_a_name_to_ignore_is_not_taken_for_a_header(tmp_path):
     assert OwnNames.read(saved(tmp_path, "来源,ignore\n")).aliases == (("来源", None),)
 
