@@ -33,7 +33,7 @@ MEANT = {
 
 def former_names(history: History) -> Named:
     places = load_places()
-    in_use = defaultdict(set)
+    in_use: dict[int, set[str]] = defaultdict(set)
     for number, place in enumerate(places.all):
         in_use[places.top[number]] |= {place.name, place.short}
     latest = {}
