@@ -3,6 +3,7 @@
 import logging
 import textwrap
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ Figures = dict[str, Any]
 _ENGLISH = Path(__file__).parent / "parts" / "english.toml"
 _PROVINCE, _CITY, _COUNTY = 1, 2, 3  # as LEVELS in map.js
 _UNITS_TO_A_DEGREE = 1000
-_POINTS_IN_A_PAGE, _POINTS_IN_AN_OUTLINE = 400_000, 1_500
+_POINTS_AT_A_LEVEL, _POINTS_IN_AN_OUTLINE = 250_000, 1_500
 
 
 def place_figures(tree: PlaceTree) -> list[Figures]:
@@ -57,8 +58,9 @@ def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Fig
             f"--outlines: the file's codes, such as {min(outlines.codes)}, are those of no place "
             "in this report. For an older file, give its year as --boundaries"
         )
-    points = min(_POINTS_IN_AN_OUTLINE, _POINTS_IN_A_PAGE // len(joined))
+    at_level = Counter(place["level"] for place in joined)
     for place in joined:
+        points = min(_POINTS_IN_AN_OUTLINE, _POINTS_AT_A_LEVEL // at_level[place["level"]])
         place |= _outline_figures(outlines.polygons(place["code"]), points)
     levels = {place["level"] for place in joined if place["name"] not in MUNICIPALITIES}
     missing = [

@@ -12,8 +12,12 @@ function unitsIn(outer, level) {
   return outer.children.filter((place) => place.level).flatMap((place) => unitsIn(place, level));
 }
 
+// A municipality's outline does not make a file of provinces one of cities.
 const hasOutlines = (outer, level) =>
-  inside(outer).some((place) => place.outline && place.level === LEVELS[level]);
+  inside(outer).some(
+    (place) =>
+      place.outline && place.level === LEVELS[level] && (level === "province" || place.parent.level),
+  );
 
 // Longitude is narrowed as it is at the middle latitude, which is true enough for one country.
 function projection(points, width) {
@@ -22,7 +26,7 @@ function projection(points, width) {
     return [Math.min(...values) - 0.02, Math.max(...values) + 0.02];
   });
   const narrowing = Math.cos(((south + north) / 2) * (Math.PI / 180)),
-    tallest = Math.max(0.8 * width, 340);
+    tallest = Math.max(0.9 * width, 340);
   const scale = Math.min(
     (width - 2 * MARGIN) / ((east - west) * narrowing),
     (tallest - 2 * MARGIN) / (north - south),
@@ -71,8 +75,8 @@ function unitMap(outer, units, totals, isShaded) {
     .filter((place) => countOf(place) || outlineOf(place) || place === view.place)
     .sort((a, b) => countOf(b) - countOf(a));
   const seats = inside(outer).flatMap(({ seat }) => (seat?.[1] > FAR_SOUTH ? [seat] : []));
-  const borders = inside(outer).filter(
-    (place) => place.outline && (place === outer || (place.parent === outer && !isShaded)),
+  const borders = [outer, ...outer.children].filter(
+    (place) => place.outline && !(isShaded && units.includes(place)),
   );
   const corners = [...borders, ...shown.filter(outlineOf)].flatMap((place) => place.corners);
   const points = [...seats, ...corners, ...shown.map((place) => place.seat)];
