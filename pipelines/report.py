@@ -1,5 +1,6 @@
 """Draw an output folder as one HTML page that works offline."""
 
+import os
 import sys
 
 from pipelines.command import Exit, Parser, run
@@ -18,6 +19,8 @@ def main(arguments: list[str]) -> int:
     add_language_flag(parser, help="zh writes the page in Chinese")
     add_selection_flags(parser)
     flags = parser.parse_args(arguments)
+    # Arrow's own allocator keeps what each pass over the folder frees, which doubles the peak.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from mainloc_core.reporting.report import write_report
 
     _, path = write_report(

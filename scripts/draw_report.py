@@ -76,7 +76,8 @@ def draw(folder: Path) -> None:
     articles, output = folder / "articles.jsonl", folder / "invented-news"
     with articles.open("w", encoding="utf-8") as file:
         for number, article in enumerate(invented_articles()):
-            print(json.dumps({"id": number, **article}, ensure_ascii=False), file=file)
+            link = f"https://news.example/{number}"
+            print(json.dumps({"url": link, **article}, ensure_ascii=False), file=file)
     extract = [sys.executable, "-m", "pipelines.extract", "--input", articles, "--output", output]
     subprocess.run(list(map(str, extract)), check=True)
     for lang in ("en", "zh"):

@@ -34,10 +34,8 @@ def place_figures(tree: PlaceTree) -> list[Figures]:
         name, today = tree.paths[number].rpartition("/")[2], _today(area)
         figure: Figures = {"name": name, "parent": parent, "short": stem(name)}
         if today and today.name == name:
-            figure |= {
-                "short": today.short or name,
-                "english": english.get(today.path, today.latin),
-            }
+            figure["short"] = today.short or name
+            figure["english"] = english.get(today.path, today.latin)
         if area.is_domestic:
             figure["level"] = _level(area)
             if area.code != tree.areas[parent].code:  # Taiwan's cities have none of their own
@@ -51,8 +49,6 @@ def place_figures(tree: PlaceTree) -> list[Figures]:
 def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Figures:
     """Give each place its outline, and list what does not join on either side."""
     joined = [place for place in places if place.get("code") in outlines.codes]
-    known = {area.code for area in areas_of_year(areas.year_of(None))}
-    unknown = sorted(outlines.codes - known - {place["code"] for place in joined})
     if not joined:
         raise UsageError(
             f"--outlines: the file's codes, such as {min(outlines.codes)}, are those of no place "
@@ -62,6 +58,8 @@ def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Fig
     for place in joined:
         points = min(_POINTS_IN_AN_OUTLINE, _POINTS_AT_A_LEVEL // at_level[place["level"]])
         place |= _outline_figures(outlines.polygons(place["code"]), points)
+    known = {area.code for area in areas_of_year(areas.year_of(None))}
+    unknown = sorted(outlines.codes - known - {place["code"] for place in joined})
     levels = {place["level"] for place in joined if place["name"] not in MUNICIPALITIES}
     missing = [
         f"{place.get('code', '')} {place['name']}".strip()

@@ -21,23 +21,23 @@ _FIRSTS = """
         <= if(depth <= 2, $per_city, $per_county)
 """
 # A day's claim is its articles, divided by its rank among its place's days. A high rank in its
-# month will also do, so that every stretch of a long archive has something to show.
+# month will also do, so that every stretch of a long archive has something to show. Joined on
+# `holder` and `day` apart, and not on one `cell`, DuckDB takes the tables in a far slower order.
 _BUSY_DAYS = """
     INSERT INTO held
     WITH days AS (
         SELECT holder, day, count(*) AS articles
-        FROM articles JOIN holders USING (place)
-        GROUP BY ALL HAVING articles > 1
+        FROM articles JOIN holders USING (place) GROUP BY ALL HAVING articles > 1
     ), busy AS (
-        SELECT holder, day, articles / least(
+        SELECT hash(holder, day) AS cell, articles / least(
             row_number() OVER (PARTITION BY holder ORDER BY articles DESC, day),
             4 * row_number() OVER (PARTITION BY holder, day // 30 ORDER BY articles DESC, day)
         ) AS claim
-        FROM days ORDER BY claim DESC, holder, day LIMIT $most
+        FROM days ORDER BY claim DESC, cell LIMIT $most
     ), drawn AS (
         SELECT claim, min_by(number, hash(number), $per_day) AS numbers
-        FROM articles JOIN holders USING (place) JOIN busy USING (holder, day)
-        GROUP BY holder, day, claim
+        FROM articles JOIN holders USING (place) JOIN busy ON cell = hash(holder, day)
+        GROUP BY cell, claim
     )
     SELECT number FROM drawn, unnest(numbers) WITH ORDINALITY AS each(number, turn)
     ORDER BY claim / turn ** 2 DESC, number LIMIT $most

@@ -50,6 +50,7 @@ def page_figures(folder: Location, selection: Selection, outlines: Outlines | No
     chosen = ChosenRows(folder, selection)
     tree, days, within = PlaceTree(chosen.areas), recent_days(chosen), chosen.areas.within
     unusual, examples = unusual_places(chosen, tree, days)
+    asked = [tree.number(within)] if within else []
     places, held = _counted_places(chosen, tree)
     headlines = [
         rows.filter(pc.is_in(rows["number"], held))
@@ -63,7 +64,7 @@ def page_figures(folder: Location, selection: Selection, outlines: Outlines | No
         "selection": replace(selection, within=within and within.path),
         "searched": chosen.searched,
         "undatedLeftOut": chosen.undated,
-        "home": tree.holding([tree.number(within), *placed]) if within else EVERYWHERE,
+        "home": tree.holding(asked + placed) if within else EVERYWHERE,
         "places": places,
         "unjoined": outlines and add_outlines(places, outlines, chosen.areas),
         "headlines": headline_columns(headlines, chosen.output),

@@ -25,8 +25,6 @@ class PlaceTree:
         self._numbers: dict[str, int] = {}
         for area in areas.chosen_in(areas.year_of(None)):
             self.number(area)
-        if areas.within:
-            self.number(areas.within)
         for area in present_areas():
             if not area.is_domestic and (not areas.within or areas.within.holds(area)):
                 self.number(area)
@@ -50,13 +48,12 @@ class PlaceTree:
 
     def holders(self) -> pa.Table:
         """A row for each `place` and each `holder`: itself, or a place that it lies in."""
-        return pa.Table.from_pylist(
-            [
-                {"place": place, "holder": holder, "depth": depth}
-                for place, lineage in enumerate(self.lineages)
-                for depth, holder in enumerate(lineage)
-            ]
-        )
+        rows = [
+            {"place": place, "holder": holder, "depth": depth}
+            for place, lineage in enumerate(self.lineages)
+            for depth, holder in enumerate(lineage)
+        ]
+        return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.int32())))
 
     def placed(self, chosen: ChosenRows, columns: Sequence[str]) -> Iterator[pa.Table]:
         """The chosen rows with their `place`, and a `number` that is the same in every pass."""

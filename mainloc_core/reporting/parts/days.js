@@ -18,7 +18,10 @@ function dayOf(text) {
 
 // A moment that Python wrote, in China's time. The first and the last of a day are just that day.
 const timeInWords = (moment) =>
-  moment?.replace(/T(00:00:00|23:59:59\.9+)\+.*/, "").slice(0, 16).replace("T", " ");
+  moment
+    ?.replace(/T(00:00:00|23:59:59\.9+)\+.*/, "")
+    .slice(0, 16)
+    .replace("T", " ");
 
 function datesInWords(from, to) {
   if (from && to) return from === to ? from : say("between", { from, to });

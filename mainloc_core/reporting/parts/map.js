@@ -16,7 +16,9 @@ function unitsIn(outer, level) {
 const hasOutlines = (outer, level) =>
   inside(outer).some(
     (place) =>
-      place.outline && place.level === LEVELS[level] && (level === "province" || place.parent.level),
+      place.outline &&
+      place.level === LEVELS[level] &&
+      (level === "province" || place.parent.level),
   );
 
 // Longitude is narrowed as it is at the middle latitude, which is true enough for one country.
@@ -85,7 +87,8 @@ function unitMap(outer, units, totals, isShaded) {
   const most = largest(shown.map(countOf)),
     shades = shadesUpTo(most);
   const widest = Math.min(width / 24, width / (3 * Math.sqrt(units.length)) + 2);
-  const radiusOf = (count) => (isShaded ? 4 : Math.max(1.5, widest * Math.sqrt(count / (most || 1))));
+  const radiusOf = (count) =>
+    isShaded ? 4 : Math.max(1.5, widest * Math.sqrt(count / (most || 1)));
   const spots = shown.map((place) => {
     const [x, y] = pixels(place.seat),
       count = countOf(place),
@@ -113,7 +116,9 @@ function unitMap(outer, units, totals, isShaded) {
   if (!spots.length) return [area];
 
   function itemAt({ target, clientX, clientY }) {
-    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(drawing.getScreenCTM().inverse());
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(
+      drawing.getScreenCTM().inverse(),
+    );
     const distances = spots.map((spot) =>
       spot.node === target ? -1 : Math.hypot(spot.x - x, spot.y - y),
     );
@@ -139,7 +144,11 @@ function unitMap(outer, units, totals, isShaded) {
 
 function drawMap(totals) {
   const { place } = view;
-  const outer = !place.level ? home : place.children.length || place === home ? place : place.parent;
+  const outer = !place.level
+    ? home
+    : place.children.length || place === home
+      ? place
+      : place.parent;
   const levels = ["city", "county", "province"].filter((level) =>
     level === "province"
       ? !outer.level && hasOutlines(outer, level)
@@ -161,7 +170,9 @@ function drawMap(totals) {
     "levels",
     ...Object.keys(LEVELS)
       .filter((each) => levels.includes(each) && levels.length > 1)
-      .map((each) => choice(`level ${each}`, say(each), each === level, () => choose({ map: each }))),
+      .map((each) =>
+        choice(`level ${each}`, say(each), each === level, () => choose({ map: each })),
+      ),
   );
   fill(
     "seats",

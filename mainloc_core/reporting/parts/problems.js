@@ -2,10 +2,24 @@
 const rejectedCount = sum(figures.rejects.map(([, count]) => count));
 const reasonInWords = (reason) => words[`reason ${reason}`] ?? reason;
 
+function failureInWords(message) {
+  if (language === "en") return facts(message);
+  const key = Object.keys(words).find(
+    (each) => each.startsWith("failure ") && new RegExp(each.replace("failure ", "")).test(message),
+  );
+  const original = element(
+    "details",
+    {},
+    element("summary", {}, say("originalMessage")),
+    facts(message),
+  );
+  return element("div", {}, facts(words[key]), original);
+}
+
 function drawProblems() {
   const { failedFiles, rejects, rejectsByFile } = figures;
-  const item = (file, ...details) =>
-    element("li", {}, element("p", { class: "file" }, chinese(file)), facts(...details));
+  const item = (file, details) =>
+    element("li", {}, element("p", { class: "file" }, chinese(file)), details);
   if (failedFiles.length) {
     const show = () => byId("problems-heading").focus();
     byId("alert").hidden = false;
@@ -14,7 +28,7 @@ function drawProblems() {
       say("failedAlert", { count: failedFiles.length }),
       button("problems", show, {}, say("seeWhy")),
     );
-    const items = failedFiles.map(([file, reason]) => item(file, chinese(reason)));
+    const items = failedFiles.map(([file, reason]) => item(file, failureInWords(reason)));
     fill(
       "failed",
       element("h3", {}, say("failedFiles")),
@@ -23,7 +37,7 @@ function drawProblems() {
   }
   if (rejects.length) {
     const items = rejectsByFile.map(([file, reason, count, row]) =>
-      item(file, reasonInWords(reason), say("rejectedFrom", { count, row: String(row) })),
+      item(file, facts(reasonInWords(reason), say("rejectedFrom", { count, row: String(row) }))),
     );
     fill(
       "rejects",

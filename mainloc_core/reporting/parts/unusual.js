@@ -21,9 +21,12 @@ function unusualInView({ day }) {
   const found = figures.unusual
     .map((each) => ({ ...each, place: places[each.place], stories: each.daily.at(-1) }))
     .filter((each) => each.day === day && holds(view.place, each.place));
-  const partsOf = (outer) => found.filter((each) => each !== outer && holds(outer.place, each.place));
+  const partsOf = (outer) =>
+    found.filter((each) => each !== outer && holds(outer.place, each.place));
   const parts = new Set(found.flatMap(partsOf));
-  return found.filter((each) => !parts.has(each)).map((each) => ({ ...each, parts: partsOf(each) }));
+  return found
+    .filter((each) => !parts.has(each))
+    .map((each) => ({ ...each, parts: partsOf(each) }));
 }
 
 function partLink({ place, stories }) {

@@ -38,7 +38,8 @@ function viewInAddress() {
     unit: Object.keys(UNITS).find((unit) => unit === given.get("unit")) ?? null,
     map: given.get("map"),
     recentDay:
-      figures.recentDays.find(({ day }) => day === dayOf(given.get("day"))) ?? figures.recentDays[0],
+      figures.recentDays.find(({ day }) => day === dayOf(given.get("day"))) ??
+      figures.recentDays[0],
   };
 }
 

@@ -574,6 +574,11 @@ def test_failed_files_and_rejects_are_told(visit, tmp_path):
     assert is_in_sight(page, "#failed li") and "<b>cut.jsonl.gz" in text(page, "#failed")
     assert "good.jsonl no text row 21" in text(page, "#rejects")
     assert text(page, "#time") == "These articles have no dates."
+    page = visit(source=tmp_path / "out", lang="zh")
+    assert text(page, "#failed").endswith(
+        "cut.jsonl.gz 文件不完整或已损坏，请重新下载或导出。 英文原文"
+    )
+    assert "good.jsonl 没有文本 第 21 行" in text(page, "#rejects")
 
 
 def test_a_folder_of_format_1_has_a_page(visit, tmp_path):
