@@ -20,16 +20,16 @@ _FIRSTS = """
     QUALIFY row_number() OVER (PARTITION BY holder ORDER BY {key}, number)
         <= if(depth <= 2, $per_city, $per_county)
 """
-# A day's claim is its articles, divided by its rank among its place's days. A high rank in its
-# month will also do, so that every stretch of a long archive has something to show. Joined on
-# `holder` and `day` apart, and not on one `cell`, DuckDB takes the tables in a far slower order.
+# A day's claim grows with its articles, and falls with its rank among its place's days. A high
+# rank in its month will also do, so that every stretch of a long archive has something to show.
+# Without the one key `cell`, DuckDB joins the tables in a far slower order.
 _BUSY_DAYS = """
     INSERT INTO held
     WITH days AS (
         SELECT holder, day, count(*) AS articles
         FROM articles JOIN holders USING (place) GROUP BY ALL HAVING articles > 1
     ), busy AS (
-        SELECT hash(holder, day) AS cell, articles / least(
+        SELECT hash(holder, day) AS cell, sqrt(articles) / least(
             row_number() OVER (PARTITION BY holder ORDER BY articles DESC, day),
             4 * row_number() OVER (PARTITION BY holder, day // 30 ORDER BY articles DESC, day)
         ) AS claim

@@ -107,7 +107,7 @@ function shownUnit() {
 }
 
 function volumeChart() {
-  if (!hasDates) return [note(say("noDates"))];
+  if (!hasDates) return [note(say(undatedIn(view.place) ? "noDates" : "none"))];
   const [first, last] = shownDays(),
     name = shownUnit(),
     unit = UNITS[name];

@@ -4,7 +4,7 @@ const OUTLINE_UNITS = 1000, // to a degree
   FAR_SOUTH = 15, // degrees; one seat lies so far off that it is drawn only when it has articles
   MARGIN = 24,
   LABEL_SIZE = 12,
-  MOST_LABELS = 12;
+  WIDTH_FOR_A_LABEL = 50;
 
 // A county that has no city counts as one, and so does a city that has no counties.
 function unitsIn(outer, level) {
@@ -46,15 +46,20 @@ function projection(points, width) {
 
 // The names of the first spots, each on its dot or under a small one, but for those that would overlap.
 function spotLabels(spots, width) {
-  const taken = [];
-  for (const { place, x, y, radius, count } of spots.slice(0, 3 * MOST_LABELS)) {
+  const taken = [],
+    most = width / WIDTH_FOR_A_LABEL;
+  for (const { place, x, y, radius, count } of spots.slice(0, 3 * most)) {
     const half = (LABEL_SIZE * place.short.length) / 2 + 2;
-    const label = { text: place.short, half, y: y + (radius < 7 ? radius + LABEL_SIZE : 4) };
+    const label = {
+      text: place.short,
+      half,
+      y: y + (radius < LABEL_SIZE ? radius + LABEL_SIZE : 4),
+    };
     label.x = Math.min(width - half, Math.max(half, x));
     const overlaps = (other) =>
       Math.abs(other.x - label.x) < other.half + half &&
       Math.abs(other.y - label.y) < 1.3 * LABEL_SIZE;
-    if (count && taken.length < MOST_LABELS && !taken.some(overlaps)) taken.push(label);
+    if (count && taken.length < most && !taken.some(overlaps)) taken.push(label);
   }
   return taken.map(({ text, x, y }) => shape("text", { x, y, "font-size": LABEL_SIZE }, text));
 }
@@ -86,9 +91,8 @@ function unitMap(outer, units, totals, isShaded) {
 
   const most = largest(shown.map(countOf)),
     shades = shadesUpTo(most);
-  const widest = Math.min(width / 24, width / (3 * Math.sqrt(units.length)) + 2);
-  const radiusOf = (count) =>
-    isShaded ? 4 : Math.max(1.5, widest * Math.sqrt(count / (most || 1)));
+  const widest = Math.min(width / 20, width / (3 * Math.sqrt(units.length)) + 3);
+  const radiusOf = (count) => (isShaded ? 4 : Math.max(2, widest * Math.sqrt(count / (most || 1))));
   const spots = shown.map((place) => {
     const [x, y] = pixels(place.seat),
       count = countOf(place),
@@ -101,11 +105,14 @@ function unitMap(outer, units, totals, isShaded) {
     return { place, label: labelOf(place), count, open, node, x, y, radius };
   });
 
+  // With no outlines, every seat is a faint point, and together they give the shape of the land.
+  const land = seats.map((seat) => `M${pixels(seat)}h0`).join(""),
+    grain = Math.min(8, 1 + width / (6 * Math.sqrt(seats.length)));
   const cursor = shape("g", { class: "spotted" });
   const drawing = shape(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, lang: "zh-CN", "aria-hidden": true },
-    shape("path", { class: "land", d: seats.map((seat) => `M${pixels(seat)}h0`).join("") }),
+    !outlineOf(outer) && shape("path", { class: "land", d: land, "stroke-width": grain }),
     ...spots.filter(({ place }) => outlineOf(place)).map(({ node }) => node),
     ...borders.map((place) => shape("path", { class: "border", d: place.outline, transform })),
     ...spots.filter(({ place }) => !outlineOf(place)).map(({ node }) => node),
