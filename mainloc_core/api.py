@@ -1,21 +1,23 @@
 """Locate articles that are already in memory."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from mainloc_core import schema
-from mainloc_core.archive.articles import BadArticleError, Texts
-from mainloc_core.archive.batches import text_batches
-from mainloc_core.archive.cells import any_text, unwrapped
-from mainloc_core.archive.column_names import named_column
-from mainloc_core.archive.columns import SAMPLE_RECORDS, Columns, check_columns, text_of_record
+from mainloc_core.archive.articles import Texts
+from mainloc_core.archive.cells import cell_text, unwrapped
+from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, keys_in, named_column
 from mainloc_core.archive.dates import read_date, year_of
 from mainloc_core.archive.discovery import look_at
-from mainloc_core.archive.options import ROLES, ReadOptions
+from mainloc_core.archive.formats.json_records import flattened
+from mainloc_core.archive.options import NO_COLUMN, ReadOptions
+from mainloc_core.archive.records import BadArticleError, Fields, NotNewsError
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.gazetteer.own_names import OwnNames
 from mainloc_core.model.choice import ModelChoice
@@ -24,13 +26,13 @@ from mainloc_core.model.locator import Locator, shared_locator
 from mainloc_core.storage import Location, canonical, filesystem
 
 Article = str | Mapping[str, Any]
-Cells = tuple[Any, ...]  # an article's title, body and outlet as they were given, and its year
+Cells = tuple[Any, ...]  # the arguments of `Texts.add`
 _ADDED = {*schema.ANSWER.names, schema.CANDIDATES.name, schema.MENTIONS.name, "model", "error"}
-_FRAME_SLICE = 1000
+_SLICE = 1000
 
 
 def locate(
-    articles: pd.DataFrame | Article | Iterable[Article],
+    articles: pd.DataFrame | pa.Table | Article | Iterable[Article],
     *,
     model: Location = "default",
     device: str = "auto",
@@ -47,14 +49,11 @@ def locate(
 ) -> pd.DataFrame:
     """Say where each article is about, in a row with the same answer columns as `extract` writes.
 
-    `articles` is a DataFrame, one text or dict, or many of them. A text is taken as a body. The
-    result has the index of a DataFrame or Series, so it can be joined back.
+    `articles` is a table (pandas, Polars, Arrow or DuckDB), one text or dict, or many of them. A
+    text is taken as a body. The result has the index of a pandas input, so it can be joined back.
     """
     options = ReadOptions.for_text(title_column, body_column, outlet_column, date_column)
-    if isinstance(articles, pd.DataFrame):
-        cells = _cells_of_frame(articles, options)
-    else:
-        cells = _cells_of_list(articles, options)
+    cells = _cells_of_all(_articles_in(articles), options)
     choice = _current_choice(model, device, aliases, outlets, home, read_below)
     answers = answer_all(shared_locator(choice), cells, candidates, mentions)
     frame = answers.to_pandas(use_threads=False)
@@ -75,6 +74,20 @@ def answer_all(
     return pa.concat_tables(tables)
 
 
+def text_batches(articles: Iterable[Cells]) -> Iterator[Texts]:
+    texts = Texts()
+    for position, cells in enumerate(articles):
+        try:
+            texts.add(*cells, may_be_empty=True)  # type: ignore[misc]
+        except BadArticleError as error:
+            raise UsageError(f"the article at position {position}: {error}") from error
+        if texts.is_full:
+            yield texts
+            texts = Texts()
+    if len(texts):
+        yield texts
+
+
 def answered_records(
     locator: Locator,
     articles: Sequence[Article],
@@ -83,17 +96,24 @@ def answered_records(
     mentions: bool,
 ) -> Iterator[dict[str, Any]]:
     """Each record with its answer, or with the reason why it has none. A text is a `body`."""
-    records = [article for article in articles if isinstance(article, Mapping)]
-    keys = tuple({str(key): None for record in records for key in record})
+    records = [_fields(article) for article in articles if isinstance(article, Mapping)]
+    keys = keys_in(records)
     for role, name in options.named_columns.items():
-        if records and role not in ("outlet", "date") and not named_column(keys, name):
+        if records and role != "outlet" and name != NO_COLUMN and not named_column(keys, name):
             raise UsageError(f"there is no column {name} for {role}_column among {', '.join(keys)}")
+    choice, doubt = ColumnChoice(), ""
+    try:
+        choice = _choice_of_columns(records, options)
+    except UsageError as error:
+        doubt = "" if isinstance(error.__cause__, NotNewsError) else str(error)
     texts, sound = Texts(), []
     for article in articles:
         fields = article if isinstance(article, Mapping) else {"body": article}
         own = {f"input_{key}" if key in _ADDED else key: value for key, value in fields.items()}
         try:
-            texts.add(*_cells(article, options))
+            if doubt and isinstance(article, Mapping):
+                raise BadArticleError(doubt)
+            texts.add(*_cells(article, choice, options))
             sound.append(own)
         except BadArticleError as error:
             yield {**own, "error": str(error)}
@@ -102,17 +122,24 @@ def answered_records(
         yield {**own, **answer, "error": None}
 
 
-def _cells_of_list(articles: Article | Iterable[Article], options: ReadOptions) -> Iterator[Cells]:
-    if isinstance(articles, Mapping) and _holds_columns(articles):
+def _articles_in(given: Any) -> Iterator[Any]:
+    """Texts and records. A table is taken slice by slice, so its text is never copied whole."""
+    if isinstance(given, Mapping) and _holds_columns(given):
         raise UsageError("a dict is one article; for a dict of columns, give pd.DataFrame(...)")
-    listed = [articles] if isinstance(articles, str | Mapping) else list(articles)
-    if sample := [fields for fields in listed[:SAMPLE_RECORDS] if isinstance(fields, Mapping)]:
-        _checked_columns(sample, options)
-    for position, article in enumerate(listed):
-        try:
-            yield _cells(article, options)
-        except BadArticleError as error:
-            raise UsageError(f"the article at position {position}: {error}") from error
+    if isinstance(given, str | Mapping):
+        yield given
+    elif isinstance(given, pd.DataFrame):
+        for start in range(0, len(given), _SLICE):
+            rows = given.iloc[start : start + _SLICE].to_numpy(dtype=object)
+            yield from (dict(zip(given.columns, row, strict=True)) for row in rows)
+    elif hasattr(given, "__arrow_c_stream__") and not isinstance(given, pd.Series):
+        for chunk in pa.chunked_array(given).chunks:
+            for start in range(0, len(chunk), _SLICE):
+                yield from chunk.slice(start, _SLICE).to_pylist()
+    elif hasattr(given, "collect"):
+        raise UsageError("a lazy table has no rows yet; give its .collect()")
+    else:
+        yield from given.to_pylist() if isinstance(given, pa.Array) else given
 
 
 def _holds_columns(fields: Mapping[str, Any]) -> bool:
@@ -121,47 +148,40 @@ def _holds_columns(fields: Mapping[str, Any]) -> bool:
     return len(fields) > 1 and len(lengths) == 1 and max(lengths) > 1
 
 
-def _cells(article: object, options: ReadOptions) -> Cells:
-    if not isinstance(article, Mapping):
-        return None, _present(article), None, 0
-    *cells, date = text_of_record({key: _present(value) for key, value in article.items()}, options)
-    return *cells, _year(date)
+def _cells_of_all(articles: Iterator[Any], options: ReadOptions) -> Iterator[Cells]:
+    first = list(islice(articles, SAMPLE_RECORDS))
+    sample = [_fields(article) for article in first if isinstance(article, Mapping)]
+    choice = _choice_of_columns(sample, options)
+    for position, article in enumerate(chain(first, articles)):
+        try:
+            yield _cells(article, choice, options)
+        except BadArticleError as error:
+            raise UsageError(f"the article at position {position}: {error}") from error
 
 
-def _year(date: object) -> int:
-    return year_of(read_date(unwrapped(date))) if date else 0
-
-
-def _cells_of_frame(frame: pd.DataFrame, options: ReadOptions) -> Iterator[Cells]:
-    """Slice by slice, so that a large frame's text is never copied whole."""
-    names = list(map(str, frame.columns))
-    rows = frame.iloc[:SAMPLE_RECORDS].to_numpy(dtype=object).tolist()
-    if not rows:
-        return
-    columns = _checked_columns([dict(zip(names, row, strict=True)) for row in rows], options)
-    several = [named_column(names, name) for name in options.body_columns]
-    for start in range(0, len(frame), _FRAME_SLICE):
-        some = frame.iloc[start : start + _FRAME_SLICE]
-        titles, bodies, outlets, dates, *parts = (
-            map(_present, some.iloc[:, names.index(name)].tolist()) if name else [None] * len(some)
-            for name in (columns.title, columns.body, columns.outlet, columns.date, *several)
-        )
-        if len(parts) > 1:
-            bodies = [
-                "\n".join(filter(None, map(any_text, row))) for row in zip(*parts, strict=True)
-            ]
-        yield from zip(titles, bodies, outlets, map(_year, dates), strict=True)
-
-
-def _checked_columns(sample: Sequence[Mapping[str, Any]], options: ReadOptions) -> Columns:
-    plain = [{str(key): _present(value) for key, value in fields.items()} for fields in sample]
+def _choice_of_columns(sample: Sequence[Fields], options: ReadOptions) -> ColumnChoice:
     try:
-        return check_columns(plain, options)
+        return ColumnChoice.of(sample, options) if sample else ColumnChoice()
     except UnreadableFileError as error:
-        message = str(error)
-        for role in ROLES:
-            message = message.replace(f"--{role}-column", f"{role}_column")
-        raise UsageError(message) from error
+        raise UsageError(re.sub(r"--(\w+)-column", r"\1_column", str(error))) from error
+
+
+def _cells(article: object, choice: ColumnChoice, options: ReadOptions) -> Cells:
+    if not isinstance(article, Mapping):
+        return None, _present(article)
+    fields = _fields(article)
+    columns = choice.columns(tuple(fields), options)
+    title, outlet, url = (
+        fields.get(key or "") for key in (columns.title, columns.outlet, columns.url)
+    )
+    date = unwrapped(choice.date_of(fields, columns))
+    year = year_of(read_date(date)) if date else 0
+    link = None if options.outlet_column else cell_text(unwrapped(url))
+    return title, choice.body_of(fields, columns, options), outlet, year, link
+
+
+def _fields(record: Mapping[Any, Any]) -> Fields:
+    return flattened({str(key): _present(value) for key, value in record.items()})
 
 
 def _present(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import torch
 
-from mainloc_core.archive.batches import text_batches
+from mainloc_core.api import text_batches
 from mainloc_core.errors import UsageError
 from mainloc_core.model.choice import DEVICES
 from mainloc_core.model.folder import ModelFolder, model_location

@@ -55,9 +55,15 @@ def main(arguments: list[str]) -> int:
 
     choice, shown = options.model_choice(flags), 0
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for articles in _articles(flags):
+    for articles in articles_of(flags):
         texts = [
-            (a["title"], a["body"], flags.outlet or a.get("outlet"), flags.date or a.get("year", 0))
+            (
+                a["title"],
+                a["body"],
+                flags.outlet or a.get("outlet"),
+                flags.date or a.get("year", 0),
+                a.get("link"),
+            )
             for a in articles
         ]
         answers = answer_all(shared_locator(choice), texts, flags.candidates, flags.mentions)
@@ -76,7 +82,7 @@ def main(arguments: list[str]) -> int:
     return Exit.DONE
 
 
-def _articles(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
+def articles_of(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
     if flags.text == "-":
         if sys.stdin.isatty():
             raise UsageError("give a text or a file, or pipe one in")
@@ -109,9 +115,21 @@ def _from_files(path: str, flags: argparse.Namespace) -> Iterator[list[dict[str,
                 log.warning("%s is rejected: %s", where, reject.reason)
         texts = batch.texts.given
         yield [
-            {"id": article.id, "title": title, "body": body, "outlet": article.outlet, "year": year}
-            for article, title, body, year in zip(
-                batch.rows, texts[::2], texts[1::2], batch.texts.years, strict=True
+            {
+                "id": article.id,
+                "title": title,
+                "body": body,
+                "outlet": article.outlet,
+                "year": year,
+                "link": link,
+            }
+            for article, title, body, year, link in zip(
+                batch.rows,
+                texts[::2],
+                texts[1::2],
+                batch.texts.years,
+                batch.texts.links,
+                strict=True,
             )
             if flags.id in (None, article.id) and flags.row in (None, article.source_row)
         ]

@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
 
     tagger, read = full_tagger(flags.model, flags.device), 0
     table = csv.DictWriter(sys.stdout, Entity._fields, delimiter="\t", lineterminator="\n")
-    for articles in filter(None, locate._articles(flags)):
+    for articles in filter(None, locate.articles_of(flags)):
         if not read and not flags.json:
             table.writeheader()
         for entity in entities_in(tagger, ((each["title"], each["body"]) for each in articles)):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.metrics import Metrics
 
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.errors import UsageError
@@ -19,7 +20,8 @@ class LocateArticles(beam.PTransform):
 
     An article that cannot be read has only its own fields and the reason in `error`. A field
     with the name of an answer column is kept under that name with `input_` before it. A named
-    column that a whole batch lacks is a mistake in the pipeline, and fails it.
+    column that a whole batch lacks is a mistake in the pipeline, and fails it. Beam's
+    metrics count the `articles`, and the `errors` among them, in the namespace `mainloc`.
     """
 
     def __init__(
@@ -69,4 +71,7 @@ class _LocateBatch(beam.DoFn):
         from mainloc_core.api import answered_records
 
         articles = [row._asdict() if hasattr(row, "_asdict") else row for row in batch]
-        yield from answered_records(self._locator, articles, *self._settings)
+        records = list(answered_records(self._locator, articles, *self._settings))
+        Metrics.counter("mainloc", "articles").inc(len(records))
+        Metrics.counter("mainloc", "errors").inc(sum(bool(record["error"]) for record in records))
+        yield from records

@@ -19,16 +19,6 @@ from mainloc_core.archive.tally import FileTally
 from mainloc_core.text.folding import printable
 from mainloc_core.text.markup import plain_text
 
-__all__ = [
-    "Article",
-    "ArticleBatch",
-    "BadArticleError",
-    "Reject",
-    "Texts",
-    "article_id",
-    "cell_text",
-]
-
 # Large enough to spread numpy's overhead, and small enough to keep a worker under 600 MB.
 BATCH_CHARACTERS, BATCH_ARTICLES = 750_000, 1_500
 _BATCH_REJECTS, _BATCH_CARRIED = 100, 4 << 20  # the second in characters of ids and kept columns
@@ -43,13 +33,15 @@ _GARBLED = (
 class Texts:
     """Each title and then its body, as they were given and as the model reads them.
 
-    `outlets` and `years` have one item for each article. An unknown year of publication is 0.
+    The other lists have one item for each article. An unknown year of publication is 0. A link
+    stands in for an outlet that says no place.
     """
 
     given: list[str] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
     outlets: list[str | None] = field(default_factory=list)
     years: list[int] = field(default_factory=list)
+    links: list[str | None] = field(default_factory=list)
     characters: int = 0
     is_full: bool = False
 
@@ -57,7 +49,13 @@ class Texts:
         return len(self.outlets)
 
     def add(
-        self, title: Any, body: Any, outlet: Any = None, year: int = 0, may_be_empty: bool = False
+        self,
+        title: Any,
+        body: Any,
+        outlet: Any = None,
+        year: int = 0,
+        link: str | None = None,
+        may_be_empty: bool = False,
     ) -> int:
         """Add an article, and give a digest of its text."""
         title, body = article_text(title), article_text(body)
@@ -83,6 +81,7 @@ class Texts:
         self.plain += plain_title, plain_body
         self.outlets.append(_outlet_text(outlet) if outlet is not None else None)
         self.years.append(year)
+        self.links.append(link)
         self.characters += size
         self.is_full = self.characters >= BATCH_CHARACTERS or len(self.outlets) >= BATCH_ARTICLES
         return digest
@@ -128,11 +127,7 @@ class ArticleBatch:
     is_last: bool = False
     _carried: int = 0
 
-    def add(self, path: str, entry: Entry | FileTally) -> None:
-        """An entry of a file or, after the last of them, the rest of the file's tally."""
-        if isinstance(entry, FileTally):
-            self.tallies[path].add(entry)
-            return
+    def add(self, path: str, entry: Entry) -> None:
         if entry.fault:
             self._reject(path, entry, entry.fault)
             return
@@ -146,11 +141,12 @@ class ArticleBatch:
         published = read_date(written) if written else None
         kept = list(map(cell_text, entry.kept)) if entry.kept else []
         try:
-            id_bytes = id_.encode("utf-16")
+            id_bytes = id_.strip().encode("utf-16")
             self._carried += (
                 len(id_) + sum(len(each.encode()) for each in kept if each) if kept else len(id_)
             )
-            digest = self.texts.add(entry.title, entry.body, entry.outlet, year_of(published))
+            link = None if self.options.outlet_column else url
+            digest = self.texts.add(entry.title, entry.body, entry.outlet, year_of(published), link)
         except (BadArticleError, UnicodeEncodeError) as error:
             self._reject(
                 path, entry, str(error) if isinstance(error, BadArticleError) else _INVALID_TEXT

@@ -1,14 +1,11 @@
 """The ways in: articles in batches, from portions, from a user's paths or from memory."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from mainloc_core.archive.articles import ArticleBatch, Texts
+from mainloc_core.archive.articles import ArticleBatch
 from mainloc_core.archive.discovery import InputFile, find_files
 from mainloc_core.archive.entries import FileReading
 from mainloc_core.archive.formats.detection import layout_of, read_records
@@ -16,15 +13,11 @@ from mainloc_core.archive.formats.pages import article_in_page
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.picking import parsed
 from mainloc_core.archive.portions import Portion, portion_entries
-from mainloc_core.archive.records import BadArticleError, Entry, Fault, Fields, Skip, cause_of
+from mainloc_core.archive.records import Fault, Fields, Skip, cause_of
 from mainloc_core.archive.sources import MEMBER_MARK, OpenFile
-from mainloc_core.archive.tally import FileTally
 from mainloc_core.errors import UnreadableFileError, UsageError
 
 log = logging.getLogger(__name__)
-Key = TypeVar("Key")
-Item = TypeVar("Item")
-Batch = TypeVar("Batch", ArticleBatch, Texts)
 
 
 def read_batches(
@@ -32,34 +25,31 @@ def read_batches(
 ) -> Iterator[ArticleBatch]:
     """At least one batch. Each has the tallies of what came of the files while it was filled."""
 
-    def items() -> Iterator[tuple[str, Entry | FileTally]]:
-        for portion in portions:
-            path, reading = portion.file.path, FileReading(portion.file, options)
-            for entry in portion_entries(portion, reading, options):
-                if not member or entry.member == member:
-                    yield path, article_in_page(entry) if entry.is_page else entry
-            yield path, reading.tally
-
-    for batch in _batches(items(), lambda: ArticleBatch(options), ArticleBatch.add):
-        batch.is_last = not batch.is_full
-        yield batch
+    batch = ArticleBatch(options)
+    for portion in portions:
+        path, reading = portion.file.path, FileReading(portion.file, options)
+        for entry in portion_entries(portion, reading, options):
+            if not member or entry.member == member:
+                batch.add(path, article_in_page(entry) if entry.is_page else entry)
+            if batch.is_full:
+                yield batch
+                batch = ArticleBatch(options)
+        batch.tallies[path].add(reading.tally)
+    batch.is_last = True
+    yield batch
 
 
 def read_articles(inputs: Sequence[str], options: ReadOptions) -> Iterator[ArticleBatch]:
     """Every article of some inputs, in this process, for the commands that write no folder.
 
-    Their user sees what was read, so a text is one article unless it is plainly many. One input
-    may be a member of an archive, named as in `source_file`.
+    One input may be a member of an archive, named as in `source_file`.
     """
     member = ""
     if len(inputs) == 1 and MEMBER_MARK in inputs[0] and not Path(inputs[0]).exists():
         archive, mark, name = inputs[0].partition(MEMBER_MARK)
         inputs, member = [archive], mark + name
     files = find_files(inputs, any_extension=options.format is not None).files.values()
-    portions = [
-        Portion(replace(file, is_one_of_many=True) if file.extension == "txt" else file)
-        for file in files
-    ]
+    portions = list(map(Portion, files))
     for batch in read_batches(portions, options, member):
         for path, tally in batch.tallies.items():
             if tally.error:
@@ -70,44 +60,17 @@ def read_articles(inputs: Sequence[str], options: ReadOptions) -> Iterator[Artic
         yield batch
 
 
-def text_batches(articles: Iterable[tuple[Any, ...]]) -> Iterator[Texts]:
-    """Of titles, bodies, outlets and years in memory. Each gives a row, even one with no text."""
-
-    def add(texts: Texts, position: int, article: tuple[Any, ...]) -> None:
-        try:
-            texts.add(*article, may_be_empty=True)  # type: ignore[misc]
-        except BadArticleError as error:
-            raise UsageError(f"the article at position {position}: {error}") from error
-
-    return filter(len, _batches(enumerate(articles), Texts, add))
-
-
 def read_fields(file: InputFile, options: ReadOptions) -> Iterator[tuple[int, Fields]]:
     """Every column of every record, for a file of labels. A bad record ends the reading."""
     try:
-        with closing(OpenFile(file)) as opened:
-            layout = layout_of(opened.source, options)
+        with closing(OpenFile(file)) as source:
+            layout = layout_of(source, options)
             if layout.format in ("zip", "tar", "html", "warc"):
                 raise UnreadableFileError(f"it is {layout.format}, and not a table")
-            for row, content in parsed(read_records(opened.source, layout, options), options):
+            for row, content in parsed(read_records(source, layout, options), options):
                 if isinstance(content, dict):
                     yield row, content
                 elif isinstance(content, Fault) or content == Skip.unfinished(row):
                     raise UnreadableFileError(f"row {row}: {content.reason}")  # type: ignore[union-attr]
     except Exception as error:
         raise UnreadableFileError(cause_of(error)) from error
-
-
-def _batches(
-    items: Iterable[tuple[Key, Item]],
-    new_batch: Callable[[], Batch],
-    add: Callable[[Batch, Key, Item], None],
-) -> Iterator[Batch]:
-    """All are full but the last, which may be empty."""
-    batch = new_batch()
-    for key, item in items:
-        add(batch, key, item)
-        if batch.is_full:
-            yield batch
-            batch = new_batch()
-    yield batch

@@ -23,15 +23,15 @@ def cell_text(value: Any) -> str | None:
 
 
 def unwrapped(value: Any) -> Any:
-    """The one value in a list, in MongoDB's {"$date": ...} or in a {"name": ...}."""
+    """The one value in a list, in MongoDB's {"$date": ...} or in a {"name": ..., "href": ...}."""
     if isinstance(value, list):
         filled = [each for each in value if not (isinstance(each, str) and each.isspace())]
         if len(filled) <= 1:
             return unwrapped(filled[0]) if filled else None
     if isinstance(value, dict):
-        if len(value) == 1:
-            return unwrapped(*value.values())
-        return value.get("name", value)
+        if len(value) <= 1:
+            return unwrapped([*value.values()])
+        return value.get("name") or value.get("title") or value
     return value
 
 

@@ -12,7 +12,7 @@ from mainloc_core.text.folding import fold
 # In order of preference, as `simplified` spells them.
 _USUAL_NAMES = {
     "id": "id docid docno newsid articleid uuid guid 编号 文章id 新闻id",
-    "url": "url link 链接 连接 网址",
+    "url": "url link 链接 连接 网址 href",
     "title": """title headline contenttitle newstitle articletitle subject
         标题 新闻标题 文章标题 题目 题名 篇名 文章名称""",
     "body": """body content text contents article fulltext maintext newscontent articlecontent
@@ -41,11 +41,12 @@ _QUALIFIER = re.compile(
     "|news|article|post|story"
     "|report|doc|item|info|page|weibo|tweet|main|full|raw|clean|content|html)|(?<=..)(?:文本|zh|cn|str)$"
 )
-QUALIFIED_RANK = 100
+_QUALIFIED_RANK = 100
 _NAME_PARTS = re.compile(r"[/|(（\[]|-(?=[^\x00-\x7f])")  # 标题/微博内容, Title-题名, 正文(全文)
 is_beside_the_article = re.compile(
-    r"comment|repl(y|ies)|user|author|related|recommend|keyword|tags|images|photos|attachment"
-    r"|评论|回复|用户|作者|备注|关键|标签|相关|推荐|附件|声明",
+    r"comment|replies|user|author|related|recommend|keyword|tags|attachment"
+    r"|image|photo|img|cover|thumb|avatar"
+    r"|评论|用户|作者|备注|关键|标签|相关|推荐|附件|声明",
     re.I,
 ).search
 _ABOUT_THE_RECORD = ("", "meta", "metadata")
@@ -75,35 +76,31 @@ def simplified(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def role_and_rank(name: str) -> tuple[str | None, int]:
+def _role_and_rank(name: str) -> tuple[str | None, int]:
     """A role, or `summary`, which stands in for a body. A lower rank is preferred."""
     if simplified(name) in _USUAL:
         return _USUAL[simplified(name)]
     for part in map(simplified, _NAME_PARTS.split(name.rpartition(".")[2])):
         if usual := _USUAL.get(part) or _USUAL.get(_QUALIFIER.sub("", part)):
-            return usual[0], usual[1] + QUALIFIED_RANK
+            return usual[0], usual[1] + _QUALIFIED_RANK
     return None, 0
 
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> str | None:
-    return role_and_rank(name)[0] if len(name) <= LONGEST_NAME else None
+    return _role_and_rank(name)[0] if len(name) <= LONGEST_NAME and "://" not in name else None
 
 
 def keys_for(role: str, keys: Collection[str]) -> list[str]:
     """The keys whose names suit a role, best first: `id` comes before `_id` and `user.id`."""
     suitable = [key for key in keys if role_of(key) == role]
-    return sorted(suitable, key=lambda key: (key.count("."), role_and_rank(key)[1], len(key)))
-
-
-def is_position(name: str) -> bool:
-    return name.lstrip("#").isdecimal()
+    return sorted(suitable, key=lambda key: (key.count("."), _role_and_rank(key)[1], len(key)))
 
 
 def named_column(keys: Sequence[str], name: str) -> str | None:
     if name in keys:
         return name
-    if is_position(name):
+    if name.lstrip("#").isdecimal():
         return dict(enumerate(keys, 1)).get(int(name.lstrip("#")))
     return next((key for key in keys if simplified(key) == simplified(name)), None)
 
@@ -112,20 +109,23 @@ def named_column(keys: Sequence[str], name: str) -> str | None:
 def choose_columns(
     keys: tuple[str, ...],
     options: ReadOptions,
-    body: str | None = None,
+    found: tuple[tuple[str, str], ...] = (),
     shunned: tuple[str, ...] = (),
 ) -> Columns:
-    """By the flags and the names. A look at the values may have found a `body`, or `shunned` keys.
+    """By the flags and the names. A look at the values may have `found` or `shunned` some keys.
 
     A nested key, as in `doc.title`, counts if it lies beside the text.
     """
     chosen = {role: named_column(keys, name) for role, name in options.named_columns.items()}
-    if body in keys:
-        chosen.setdefault("body", body)
-    holders = {parent_of(key) for key in keys if role_of(key) in ("title", "body")}
+    chosen = {role: key for role, key in found if key in keys} | chosen
+    titled = {parent_of(key) for key in keys_for("title", keys)} - {*keys_for("outlet", keys)}
+    holders = titled | set(map(parent_of, keys_for("body", keys)))
     free = [key for key in keys if key not in (*chosen.values(), *shunned, *holders)]
-    text = chosen.get("body") or _best_text(free)
-    beside = [key for key in free if parent_of(key) in (parent_of(text or ""), *_ABOUT_THE_RECORD)]
+    # The outermost of the keys for text and, among nested ones, one that has a title beside it.
+    texts = [key for role in ("body", "summary", "title") for key in keys_for(role, free)]
+    texts.sort(key=lambda key: (key.count("."), parent_of(key) not in titled))
+    text = chosen.get("body") or next(iter(texts), "")
+    beside = [key for key in free if parent_of(key) in (parent_of(text), *_ABOUT_THE_RECORD)]
     for role in ROLES:
         suitable = keys_for(role, beside) + (keys_for("summary", beside) if role == "body" else [])
         chosen.setdefault(role, next(iter(suitable), None))
@@ -135,13 +135,6 @@ def choose_columns(
         chosen["id"] = chosen["id"] or chosen["url"]
     kept = tuple(named_column(keys, name) for name in options.keep_columns)
     return Columns(**chosen, kept=kept)
-
-
-def _best_text(keys: Sequence[str]) -> str | None:
-    """The outermost of the keys for text and, among nested ones, one that has a title beside it."""
-    titled = {parent_of(key) for key in keys_for("title", keys)}
-    texts = [key for role in ("body", "summary", "title") for key in keys_for(role, keys)]
-    return min(texts, key=lambda key: (key.count("."), parent_of(key) not in titled), default=None)
 
 
 def parent_of(key: str) -> str:

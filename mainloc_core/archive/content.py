@@ -10,7 +10,9 @@ import io
 import lzma
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import IO, Any
 
@@ -18,8 +20,8 @@ import msgspec
 import xxhash
 from isal import igzip
 
-from mainloc_core.archive.discovery import InputFile
-from mainloc_core.archive.records import TruncatedError, cause_of
+from mainloc_core.archive.discovery import InputFile, has_grown, log_of
+from mainloc_core.archive.records import cause_of
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import filesystem, is_remote
 
@@ -71,30 +73,28 @@ class Allowance:
                 "if it is sound, decompress it first"
             )
 
-    def chunks_of(self, stream: Any) -> Iterator[bytes]:
-        """From a decompressing stream. What came before a sudden end is given before the error."""
-        parts: list[bytes] = []
-        size = 0
+    def chunks_of(self, stream: Any, is_growing: bool = False) -> Iterator[bytes]:
+        """From a decompressing stream. One that is still being written may stop short."""
+        chunk = bytearray()
         try:
-            while part := stream.read1(CHUNK - size):
+            while part := stream.read1(CHUNK - len(chunk)):
                 self.spend(len(part))
-                parts.append(part)
-                size += len(part)
-                if size == CHUNK:
-                    yield b"".join(parts)
-                    parts, size = [], 0
+                chunk += part
+                if len(chunk) == CHUNK:
+                    yield bytes(chunk)
+                    chunk.clear()
         except (EOFError, gzip.BadGzipFile) as error:
-            if parts:
-                yield b"".join(parts)
-            raise TruncatedError(f"it is truncated or damaged: {error}") from error
-        if parts:
-            yield b"".join(parts)
+            if not is_growing:
+                raise UnreadableFileError(f"it is truncated or damaged: {error}") from error
+        if chunk:
+            yield bytes(chunk)
 
 
 def stored_chunks(
     file: InputFile, start: int = 0, end: int | None = None
 ) -> Generator[bytes, None, None]:
     """The bytes as they lie, and no more than were listed: the file may be growing."""
+    log = log_of(file.path) if end is None else None
     end = file.size if end is None else end
     if is_remote(file.path):
         store = filesystem(file.path)
@@ -111,18 +111,22 @@ def stored_chunks(
             yield chunk
     finally:
         os.close(descriptor)
+    if log:  # it is part of the content, which has changed if the log has
+        with suppress(FileNotFoundError), log.open("rb") as stream:
+            yield from iter(partial(stream.read, CHUNK), b"")
 
 
 def decompressed(
-    chunks: Iterator[bytes], allowance: Allowance, has_grown: Callable[[], bool] = bool
+    chunks: Iterator[bytes], allowance: Allowance, file: InputFile | None = None
 ) -> tuple[Iterator[bytes], bool]:
     """The chunks of the content, and whether they were compressed."""
     first = next(chunks, b"")
     chunks = chain([first], chunks)
     if library := _DECOMPRESSORS.get(first[:3]):
-        if library is igzip and has_grown():
+        is_growing = file is not None and has_grown(file)
+        if library is igzip and is_growing:
             library = gzip  # three times slower, but it keeps what comes before a sudden end
-        return allowance.chunks_of(library.open(stream_of(chunks))), True
+        return allowance.chunks_of(library.open(stream_of(chunks)), is_growing), True
     return chunks, False
 
 
@@ -169,12 +173,10 @@ class Meter:
         if self._failure:
             raise self._failure
         try:
-            chunk = next(self._chunks, None)
+            chunk = next(self._chunks)
         except Exception as error:
-            self._failure = error
+            self._failure = None if isinstance(error, StopIteration) else error
             raise
-        if chunk is None:
-            raise StopIteration
         self._start = self._start or chunk[:_LONGEST_HEAD]
         view, lines_end = memoryview(chunk), chunk.rfind(b"\n") + 1
         if lines_end:
@@ -189,18 +191,16 @@ class Meter:
         can_resume = can_resume and self._lines[1] > 0
         digest, size = self._lines if can_resume else (self._digest, self._size)
         length = min(size, len(self._start))
-        head = _head_digest(self._start, length.bit_length() - 1) if length else ""
+        head = (
+            xxhash.xxh3_64_hexdigest(self._start[: 1 << length.bit_length() - 1]) if length else ""
+        )
         return Content(size, digest.hexdigest(), head, can_resume)
 
 
 def head_digests(start: bytes) -> list[str]:
     """Of the first 1, 2, 4 ... bytes. A file that grows keeps every one that it had."""
     powers = range(min(len(start), _LONGEST_HEAD).bit_length())
-    return [_head_digest(start, power) for power in powers]
-
-
-def _head_digest(start: bytes, power: int) -> str:
-    return xxhash.xxh3_64_hexdigest(start[: 1 << power])
+    return [xxhash.xxh3_64_hexdigest(start[: 1 << power]) for power in powers]
 
 
 def prefix_digests(chunks: Iterable[bytes], sizes: Iterable[int]) -> tuple[dict[int, str], int]:

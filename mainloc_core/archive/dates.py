@@ -37,7 +37,9 @@ _CLOCK = re.compile(
     r" ?(?P<meridiem>[AP]M\b)?",
     re.I,
 )
-_ZONE = re.compile(r" ?\(?(?P<name>[A-Z]{1,5}\b)? ?(?:([+-])(\d\d?):?(\d\d)?(?!\d))?")
+_ZONE = re.compile(
+    r" ?\(?(?P<name>(?i:z|utc|gmt|[ecmp][sd]t)\b|[A-Z]{1,5}\b)? ?(?:([+-])(\d\d?):?(\d\d)?(?!\d))?"
+)
 # In Chinese sources CST is China's time, not Chicago's.
 _ZONE_HOURS = {
     **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CST": 8, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
@@ -77,7 +79,7 @@ def _parse(text: str) -> datetime:
     if text[4:5] != "-" and _NUMBER.fullmatch(text):
         return _from_number(text)
     try:
-        return datetime.fromisoformat(text)
+        return datetime.fromisoformat(text.upper())
     except ValueError:
         return _from_words(unicodedata.normalize("NFKC", " ".join(text[:_LONGEST_DATE].split())))
 
@@ -105,11 +107,11 @@ def _from_words(text: str) -> datetime:
 
 def _zone(text: str) -> tzinfo | None:
     """A zone that is written but not known is an error, never China's time."""
-    name, sign, hours, minutes = _ZONE.match(text).groups()  # type: ignore[union-attr]
+    name, sign, hours, minutes = _ZONE.match(text).groups("")  # type: ignore[union-attr]
     if sign:
         return timezone(int(f"{sign}1") * timedelta(hours=int(hours), minutes=int(minutes or 0)))
-    if name in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[name]))
+    if name.upper() in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[name.upper()]))
     if name or re.match(r" ?\[?[A-Z]\w+/\w", text):
         raise ValueError(text)
     return None

@@ -3,25 +3,28 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from typing import AnyStr
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import IO
 
 from chardetng_py import EncodingDetector
 
 from mainloc_core.archive.chinese import is_garbled
+from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.records import LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
-OPENING_BYTES = 1 << 15
+_OPENING_BYTES = 1 << 15
 # The codec for each of the library's answers. What Windows calls Big5 is cp950.
 _CODECS, _OTHER_CODEC = {"UTF-8": "utf-8", "Big5": "cp950"}, "gb18030"
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # The library is slow by the byte and gives an encoding up at one bad byte, so it is shown few.
-_SAMPLE_LENGTH = 96
+_SAMPLE_LENGTH, _SAMPLE_WORDS = 96, 20
+_MOST_BLANK = 1 << 20  # bytes: blank lines pack to nothing, and are slow to read
 _MOST_NULS = 3  # more are a sign of UTF-16 without its mark, or of no text at all
 _WORD = re.compile(rb"[\x80-\xfe][\x30-\xfe]{0,%d}" % _SAMPLE_LENGTH)
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,200}")
+_ASCII = re.compile(r"[\x00-\x7f]+")
 # In these encodings the byte of a line break is never part of another character.
 _CUTTABLE = ("", "utf-8", "gb18030", "gbk", "gb2312", "cp950", "big5", "big5hkscs")
 
@@ -33,18 +36,9 @@ def encoding_of(data: bytes) -> str:
     if data.startswith(_UTF16_MARKS):
         return "utf-16"
     detector = EncodingDetector()
-    detector.feed(_first_of(_WORD, data, b" "), last=False)
+    words = (found[0] for found in islice(_WORD.finditer(data), _SAMPLE_WORDS))
+    detector.feed(b" ".join(words)[:_SAMPLE_LENGTH], last=False)
     return _CODECS.get(detector.guess(tld=None, allow_utf8=True), _OTHER_CODEC)
-
-
-def _first_of(pattern: re.Pattern[AnyStr], data: AnyStr, space: AnyStr) -> AnyStr:
-    """A sample made of the first matches."""
-    sample = data[:0]
-    for found in pattern.finditer(data):
-        sample += found[0] + space
-        if len(sample) > _SAMPLE_LENGTH:
-            break
-    return sample[:_SAMPLE_LENGTH]
 
 
 class Text:
@@ -53,128 +47,70 @@ class Text:
     Bytes that are not text become lone surrogates, which cost only their own record.
     """
 
-    def __init__(
-        self,
-        chunks: Iterator[bytes],
-        encoding: str | None = None,
-        has_grown: Callable[[], bool] = bool,
-    ) -> None:
+    def __init__(self, chunks: Iterator[bytes], encoding: str | None = None) -> None:
         self.encoding = codecs.lookup(encoding).name.removesuffix("-sig") if encoding else ""
-        self.has_grown = has_grown  # since the file was listed
-        self._ends_inside_character = False
-        self._decoder: io.IncrementalNewlineDecoder | None = None
-        self._is_guessed = not encoding
-        self._ascii_state = (b"", 0)
-        self.start = self._named(next(chunks, b""))
-        self._rest = chunks
-        self.opening = self.start[:OPENING_BYTES].decode(self.encoding or "ascii", "replace")
-        self._has_bare_returns = "\r" in self.opening and "\n" not in self.opening
-        if "\r" in self.opening:
-            self.opening = self.opening.replace("\r\n", "\n").replace("\r", "\n")
-        self.opening = self.opening.lstrip("\ufeff")
+        self._start, self._rest = self._checked(next(chunks, b"")), chunks
+        opening = self._start[:_OPENING_BYTES].decode(self.encoding or "ascii", "replace")
+        self._has_bare_returns = "\r" in opening and "\n" not in opening
+        self.opening = opening.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
-    @property
-    def is_cuttable(self) -> bool:
-        """Whether each newline byte ends a line, and only those do."""
-        return self.encoding in _CUTTABLE and not self._has_bare_returns
-
-    def is_cut_short(self) -> bool:
-        """Once all has been read: whether a last line with no line break is plainly unfinished."""
-        return self._ends_inside_character or self.has_grown()
-
-    def check(self) -> None:
+    def check(self, is_guessed: bool) -> None:
         """The wrong one of the Chinese encodings raises no error: it only reads as nonsense."""
-        is_sure = self._is_guessed and self.encoding in ("", "utf-8", "utf-16")
-        is_nonsense = not is_sure and is_garbled(_first_of(_NOT_ASCII, self.opening, ""))
+        is_sure = is_guessed and self.encoding in ("", "utf-8", "utf-16")
+        is_nonsense = not is_sure and is_garbled(
+            _ASCII.sub("", self.opening[:4000])[:_SAMPLE_LENGTH]
+        )
         if is_nonsense or self.opening.count("\0", 0, 200) > _MOST_NULS:
             raise UnreadableFileError(
                 f"it is not text, or reads as nonsense in {self.encoding or 'ascii'}; "
                 "give its --encoding, such as utf-8, gb18030, big5 or utf-16-le"
             )
 
+    @property
+    def is_cuttable(self) -> bool:
+        """Whether each newline byte ends a line, and only those do."""
+        return self.encoding in _CUTTABLE and not self._has_bare_returns
+
     def chunks(self) -> Iterator[bytes]:
-        return chain([self.start], map(self._named, self._rest))
-
-    def blocks(self) -> Iterator[str]:
-        """Stretches of any length, with every kind of line break as a newline."""
-        chunks = self.chunks()
-        next(chunks)
-        is_tiny = len(self.start) <= OPENING_BYTES and b"\r" not in self.start[-2:]
-        if is_tiny and "\ufffd" not in self.opening:
-            yield self.opening  # so a file that ends here is decoded only once
-            if not (second := next(chunks, b"")):
-                return
-            self._decoded(self.start)
-            chunks = chain([second], chunks)
-        else:
-            yield self._decoded(self.start).lstrip("\ufeff")
-        yield from map(self._decoded, chunks)
-        rest = self._decoder.decode(b"", True) if self._decoder else ""
-        self._ends_inside_character = rest not in ("", "\n")
-        if rest.startswith("\n"):
-            yield "\n"
-
-    def lines(self) -> Iterator[str]:
-        """Each with its newline, but perhaps the last."""
-        for block in _whole_lines(self.blocks(), "\n"):
-            *lines, last = block.split("\n")
-            yield from (line + "\n" for line in lines)
-            if last:
-                yield last
-
-    def utf8_lines(self) -> Iterator[bytes]:
-        """Like `lines`, but not decoded where they are UTF-8 already."""
-        return chain.from_iterable(map(io.BytesIO, _whole_lines(self.utf8_chunks(), b"\n")))
-
-    def whole(self) -> str:
-        """No more than a little over the longest record."""
-        text = ""
-        for block in self.blocks():
-            text += block
-            if len(text) > LONGEST_RECORD:
-                break
-        return text
+        return chain([self._start], map(self._checked, self._rest))
 
     def utf8_chunks(self) -> Iterator[bytes]:
-        for chunk in self.chunks():
-            if self.encoding in ("", "utf-8") and not self._has_bare_returns:
-                yield chunk
-            else:
-                yield self._decoded(chunk).encode("utf-8", "surrogatepass")
+        decoder = None
+        for chunk in chain(self.chunks(), [b""]):
+            if self.encoding not in ("", "utf-8"):
+                errors = "surrogatepass" if "utf-16" in self.encoding else "surrogateescape"
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)(errors)
+                chunk = decoder.decode(chunk, not chunk).encode("utf-8", "surrogatepass")
+            yield chunk.replace(b"\r", b"\n") if self._has_bare_returns else chunk
 
-    def _named(self, chunk: bytes) -> bytes:
-        if not self.encoding:
-            self.encoding = encoding_of(chunk)
-            if self.encoding and self._decoder:
-                self._new_decoder().setstate(self._ascii_state)
+    def utf8_lines(self) -> Iterator[bytes]:
+        """Of a line that is too long, the end is dropped."""
+        read_line = partial(stream_of(self.utf8_chunks()).readline, LONGEST_RECORD + 1)
+        for line in iter(read_line, b""):
+            yield line
+            while len(line) > LONGEST_RECORD and not line.endswith(b"\n"):
+                line = read_line()
+
+    def stream(self) -> IO[str]:
+        """With every kind of line break as a newline."""
+        return io.TextIOWrapper(stream_of(self.utf8_chunks()), "utf-8-sig", "surrogateescape")
+
+    def lines(self) -> Iterator[str]:
+        return map(within_limit, iter(partial(self.stream().readline, LONGEST_RECORD + 1), ""))
+
+    def whole(self) -> str:
+        if len(self._start) <= _OPENING_BYTES and "\ufffd" not in self.opening:
+            return self.opening
+        return within_limit(self.stream().read(LONGEST_RECORD + 1))
+
+    def _checked(self, chunk: bytes) -> bytes:
+        if len(chunk) >= _MOST_BLANK and not chunk.strip(b" \t\r\n\0"):
+            raise UnreadableFileError("it has a megabyte of nothing but blank lines; take them out")
+        self.encoding = self.encoding or encoding_of(chunk)
         return chunk
 
-    def _decoded(self, chunk: bytes) -> str:
-        decoder = self._decoder or self._new_decoder()
-        try:
-            text = decoder.decode(chunk)
-        except UnicodeError as error:
-            raise UnreadableFileError(f"it is not whole text: {error}") from error
-        if not self.encoding:
-            self._ascii_state = decoder.getstate()  # a return whose newline may follow
-        return text
 
-    def _new_decoder(self) -> io.IncrementalNewlineDecoder:
-        errors = "surrogatepass" if self.encoding.startswith("utf-16") else "surrogateescape"
-        decoder = codecs.getincrementaldecoder(self.encoding or "ascii")(errors)
-        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
-        return self._decoder
-
-
-def _whole_lines(chunks: Iterable[AnyStr], newline: AnyStr) -> Iterator[AnyStr]:
-    """Cut again so that no line is in two parts. Of a line that is too long, the end is dropped."""
-    rest = newline[:0]
-    for chunk in chunks:
-        end = chunk.rfind(newline) + 1
-        if end:
-            yield rest + chunk[:end]
-            rest = chunk[end:]
-        elif len(rest) <= LONGEST_RECORD:
-            rest += chunk
-    if rest:
-        yield rest
+def within_limit(record: str) -> str:
+    if len(record) > LONGEST_RECORD:
+        raise UnreadableFileError(f"a record has over {LONGEST_RECORD:,} characters; split it")
+    return record

@@ -6,56 +6,42 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from mainloc_core.archive.file_names import (
     HIDDEN,
+    LOG,
+    NAME_THE_FORMAT,
     NEEDS_WEB,
     NOT_READ,
     UNKNOWN_FORMAT,
+    UNREAD_LOG,
     extension_of,
-    looks_like_file_name,
-    needs_missing_extra,
+    is_plain,
     reason_to_skip,
 )
-from mainloc_core.archive.options import FORMATS_IN_WORDS
 from mainloc_core.errors import UsageError
 from mainloc_core.storage import canonical, filesystem, is_file, is_remote
 from mainloc_core.text.folding import printable
 
-__all__ = [
-    "STATE_FOLDER",
-    "Found",
-    "InputFile",
-    "find_files",
-    "has_grown",
-    "is_as_it_was",
-    "look_at",
-    "looks_like_file_name",
-]
-
 STATE_FOLDER = "_mainloc"  # marks a folder as this program's output
 _OUTPUT_ROOT = re.compile(rf".*/(?=province=|_rejected/|_runs/|{STATE_FOLDER}/)")
-MANY = 3
-_COLLECTION, _ARTICLE_BYTES = 30, 8_000
 
 
 class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """`stamp` changes whenever the content may have. `link` is the name of a link to it.
 
-    One of many is likelier than a lone file to be a single article, or no news at all. A
-    collection is scores of .txt files, most of them the size of one article.
+    A file that is no news is skipped, unless it `is_alone`: then it was surely meant to be read.
     """
 
     path: str
     size: int
     stamp: str
     link: str = ""
-    is_one_of_many: bool = False
-    is_in_collection: bool = False
+    is_alone: bool = False
 
     @property
     def extension(self) -> str:
@@ -73,9 +59,17 @@ def look_at(path: str) -> InputFile:
     if is_remote(path):
         return _remote_file(path, filesystem(path).info(path))
     status = os.stat(path)  # noqa: PTH116 (pathlib triples the time over 100,000 files)
-    return InputFile(
-        path, status.st_size, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-    )
+    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+    if log := log_of(path):
+        stamp += f"-{log.stat().st_size}-{log.stat().st_mtime_ns}"
+    return InputFile(path, status.st_size, stamp)
+
+
+def log_of(path: str) -> Path | None:
+    """Where SQLite keeps a database's newest rows while a program has it open."""
+    if not is_plain(path) and (log := Path(path + LOG)).is_file() and log.stat().st_size:
+        return log
+    return None
 
 
 def is_as_it_was(path: str, stamp: str) -> bool:
@@ -97,56 +91,22 @@ def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
     """A file named outright is always read; one met in a folder or a glob may be skipped."""
     search = _Search(any_extension)
     for name in inputs:
-        if (
-            not any_extension
-            and needs_missing_extra(extension_of(name))
-            and not Path(name).is_dir()
-        ):
-            raise UsageError(f"{name}: {NEEDS_WEB}")
         if not (search.add_remote if is_remote(name) else search.add_local)(name):
             raise UsageError(f"the input {name} does not exist, and matches no file")
     found = search.found
-    found.files = _with_company(dict(sorted(found.files.items())))
+    found.files = dict(sorted(found.files.items()))
+    if len(found.files) == 1:
+        found.files = {path: replace(file, is_alone=True) for path, file in found.files.items()}
     found.unreadable = {printable(path): why for path, why in found.unreadable.items()}
     found.skipped = {
         printable(path): why for path, why in found.skipped.items() if path not in found.files
     }
-    if not found.files:
-        _explain_skips(found.skipped)
+    # With nothing to read, a file that was passed over is likely the one that was meant.
+    for path, reason in {} if found.files else found.skipped.items():
+        if reason in (NEEDS_WEB, UNKNOWN_FORMAT, *NOT_READ.values()):
+            cure = f"; {NAME_THE_FORMAT}" if reason == UNKNOWN_FORMAT else ""
+            raise UsageError(f"no input can be read. {path}: {reason}{cure}")
     return found
-
-
-def _with_company(files: dict[str, InputFile]) -> dict[str, InputFile]:
-    if len(files) < MANY:
-        return files
-    texts = {path: file.size for path, file in files.items() if file.extension == "txt"}
-    lone, collected = texts if len(texts) < MANY else {}, is_collection([*texts.values()])
-    return {
-        path: msgspec.structs.replace(
-            file, is_one_of_many=path not in lone, is_in_collection=collected
-        )
-        for path, file in files.items()
-    }
-
-
-def is_collection(text_sizes: Sequence[int]) -> bool:
-    return len(text_sizes) >= _COLLECTION and median(text_sizes) <= _ARTICLE_BYTES
-
-
-def _explain_skips(skipped: dict[str, str]) -> None:
-    """With nothing to read, a file that was passed over is likely the one that was meant."""
-    example = {reason: path for path, reason in skipped.items()}
-    if NEEDS_WEB in example:
-        raise UsageError(f"{example[NEEDS_WEB]}: {NEEDS_WEB}")
-    for reason in example.keys() & NOT_READ.values():
-        raise UsageError(
-            f"no input is in a format that mainloc reads: {example[reason]} is {reason}"
-        )
-    if UNKNOWN_FORMAT in example:
-        raise UsageError(
-            f"no input is in a format that mainloc reads ({example[UNKNOWN_FORMAT]} is not). "
-            f"It reads {FORMATS_IN_WORDS}; --format names one that the extension does not"
-        )
 
 
 class _Search:
@@ -187,7 +147,9 @@ class _Search:
             ours = key.startswith(outputs)
             # A console's "Create folder" makes an empty object whose name ends in a slash.
             is_object = details["type"] == "file" and not key.endswith("/")
-            if is_object and not hidden and not ours and self._is_wanted(url):
+            if key.endswith(LOG) and details["size"]:
+                self.found.unreadable[url] = UNREAD_LOG
+            elif is_object and not hidden and not ours and self._is_wanted(url):
                 self.found.files[url] = _remote_file(url, details)
         return bool(listed)
 
@@ -225,7 +187,7 @@ class _Search:
             path.encode()
             file = look_at(path)
             if path != written and not file.extension:
-                file = msgspec.structs.replace(file, link=printable(written))
+                file = replace(file, link=printable(written))
             self.found.files[path] = file
         except UnicodeEncodeError:
             self.found.unreadable[path] = "its name is not UTF-8; rename it (convmv can)"

@@ -15,25 +15,8 @@ WORKBOOKS = ("xlsx", "xlsm", "xls", "xlsb", "ods")
 PAGES = ("html", "htm", "shtml", "xhtml")
 _WEB = (*PAGES, "warc", "wet")
 _PACKED = (*_COMPRESSIONS, *WORKBOOKS, "parquet", "zip", "tgz", "tbz2", "txz")
-_READ = {
-    *(*LINES_OF_JSON, *MARKDOWN, *_WEB, *_PACKED),
-    *(
-        "json",
-        "csv",
-        "tsv",
-        "txt",
-        "dat",
-        "xml",
-        "rss",
-        "atom",
-        "sqlite",
-        "sqlite3",
-        "db",
-        "db3",
-        "tar",
-    ),
-}
-_PLAIN = _READ.difference(_PACKED)
+_TEXTS = {*LINES_OF_JSON, *MARKDOWN, *PAGES, "json", "csv", "tsv", "txt", "xml", "rss", "atom"}
+_READ = {*_TEXTS, *_WEB, *_PACKED, "dat", "sqlite", "sqlite3", "db", "db3", "tar"}
 _TO_TEXT = "convert it to .txt, as `soffice --convert-to txt` does"
 _UNPACK = "unpack it, or pack its files as zip or tar"
 NOT_READ = {
@@ -51,7 +34,10 @@ NOT_READ = {
     "mdb": "an Access database; export the table as CSV or xlsx",
     "mht": "a web archive; save the page as HTML",
 }
+LOG = "-wal"
+UNREAD_LOG = "it holds a database's newest rows; put both files on a disk, unpacked, to read them"
 UNKNOWN_FORMAT = "not a known format"
+NAME_THE_FORMAT = "name it with --format, whose --help lists those that mainloc reads"
 NEEDS_WEB = "pages and WARC need an extra: pip install 'mainloc[web]'"
 HIDDEN = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "__MACOSX")
 _NOTES = re.compile(r"(readme|licen[cs]e|changelog)(\b|_)", re.I)
@@ -71,12 +57,16 @@ def parts_of(path: str) -> list[str]:
 
 def extension_of(path: str) -> str:
     """`csv` for news.CSV.gz. A date or a rotation number at the end does not count."""
-    if (last := path.rpartition(".")[2]) in _PLAIN:
+    if (last := path.rpartition(".")[2]) in _TEXTS:
         return last
     for ending in _endings(path):
         if ending[:1].isalpha() and ending not in _COMPRESSIONS:
             return ending
     return "7z" if path.lower().endswith(".7z") else ""
+
+
+def is_plain(path: str) -> bool:
+    return path.rpartition(".")[2] in _TEXTS
 
 
 def is_packed(path: str) -> bool:
@@ -93,18 +83,14 @@ def reason_to_skip(path: str, any_extension: bool) -> str | None:
     extension = extension_of(name)
     if any_extension or not extension:
         return None
-    if needs_missing_extra(extension):
+    if extension in _WEB and not has_web_extra():
         return NEEDS_WEB
     return None if extension in _READ else NOT_READ.get(extension, UNKNOWN_FORMAT)
 
 
-def needs_missing_extra(extension: str) -> bool:
-    return extension in _WEB and not has_web_extra()
-
-
 @cache
 def has_web_extra() -> bool:
-    return all(map(find_spec, ("trafilatura", "warcio")))
+    return all(map(find_spec, ("trafilatura", "warcio", "w3lib")))
 
 
 def looks_like_file_name(text: str) -> bool:

@@ -12,11 +12,8 @@ FORMATS = (
     *("jsonl", "json", "csv", "tsv", "parquet", "xlsx", "sqlite", "xml", "doc"),
     *("article", "labelled", "lines", "blocks", "markdown", "html", "warc"),
 )
-FORMATS_IN_WORDS = (
-    "JSON Lines, JSON, CSV, TSV, Parquet, workbooks, SQLite, XML, feeds, .txt, Markdown, "
-    "HTML and WARC, also in zip and tar archives"
-)
 ROLES = ("id", "title", "body", "date", "outlet", "url")
+NO_COLUMN = "-"  # given in place of a name
 
 
 class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
@@ -62,15 +59,9 @@ class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
 
     @property
     def named_columns(self) -> dict[str, str]:
-        names = (
-            self.id_column,
-            self.title_column,
-            next(iter(self.body_columns), None),
-            self.date_column,
-            self.outlet_column,
-            self.url_column,
-        )
-        return {role: name for role, name in zip(ROLES, names, strict=True) if name}
+        names = {role: getattr(self, f"{role}_column") for role in ROLES}
+        names["body"] = next(iter(self.body_columns), None)
+        return {role: name for role, name in names.items() if name}
 
     def without_roles(self) -> "ReadOptions":
         return ReadOptions(keep_columns=self.keep_columns) if self.named_columns else self

@@ -6,7 +6,12 @@ from typing import Any
 
 import msgspec
 
-from mainloc_core.archive.column_names import Columns, choose_columns, role_of
+from mainloc_core.archive.column_names import (
+    Columns,
+    choose_columns,
+    is_beside_the_article,
+    role_of,
+)
 from mainloc_core.archive.columns import ColumnChoice
 from mainloc_core.archive.formats.json_records import STRICT_ERRORS, decode_strictly, line_records
 from mainloc_core.archive.options import ReadOptions
@@ -41,6 +46,7 @@ def picked(
     `is_lazy` leaves such a record's values as JSON.
     """
     decode = _decode_lazily if is_lazy else decode_strictly
+    is_joined = len(options.body_columns) > 1 or choice.date_parts
     usual: dict[tuple[str, ...], Any] = {}  # the columns, by the keys
     for row, content in records:
         fields: Any = content
@@ -66,9 +72,7 @@ def picked(
                 continue
             if isinstance(each, dict) and type(fields) is dict and len(usual) < _MOST_KEY_SETS:
                 columns = choice.columns(tuple(each), options)
-                if len(options.body_columns) < 2 and _is_usual(
-                    fields.keys(), each, columns, choice
-                ):
+                if not is_joined and _is_usual(fields.keys(), each, columns, choice):
                     usual[tuple(fields)] = columns
             yield _entry_of(member, row, each, choice, options)
 
@@ -107,7 +111,8 @@ def _entry_of(
         nothing_kept = (None,) * len(options.keep_columns)
         return Entry(member, row, content.url, body=content.html, kept=nothing_kept, is_page=True)
     columns = choice.columns(tuple(content), options)
-    id_, title, _, date, outlet, url = map(content.get, columns[:-1])
+    id_, title, _, _, outlet, url = map(content.get, columns[:-1])
+    date = choice.date_of(content, columns)
     entry = Entry(
         member, row, id_, title, None, date, outlet, url, tuple(map(content.get, columns.kept))
     )
@@ -122,7 +127,13 @@ def _is_usual(keys: KeysView[str], record: Fields, columns: Columns, choice: Col
     """Whether any record with these keys is one article, in columns that are not nested."""
     if not (keys <= record.keys() and {*columns[:-1], *columns.kept} - {None} <= keys):
         return False
-    if role_of(columns.body or "") == "body":
-        return True
-    may_wrap = any(isinstance(value, list | dict) for value in record.values())
-    return not may_wrap and bool(columns.body or keys <= set(choice.others))
+    nested = [
+        value
+        for key, value in record.items()
+        if isinstance(value, list | dict) and key != columns.body and not is_beside_the_article(key)
+    ]
+    if role_of(columns.body or "") == "body":  # then only a list of objects can hold more articles
+        return all(
+            isinstance(each, dict) or (each and type(each[0]) is not dict) for each in nested
+        )
+    return not nested and bool(columns.body or keys <= set(choice.others))

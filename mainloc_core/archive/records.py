@@ -10,6 +10,7 @@ from mainloc_core.text.folding import printable
 LONGEST_ARTICLE = 1_000_000
 LONGEST_RECORD = 16_000_000  # as stored, with escapes and other columns
 _KEPT_OF_UNPARSABLE = 60  # characters: enough to find it by, and little of its other columns
+LONGEST_NOTE = 200  # Chinese characters, such as a feed has about itself
 
 Fields = dict[str, Any]
 
@@ -46,6 +47,16 @@ class Skip(NamedTuple):
     @classmethod
     def unfinished(cls, row: int, unit: str = "line") -> "Skip":
         return cls(f"{unit} {row}", "unfinished; it is read once it is complete")
+
+    @classmethod
+    def of_text(cls, part: str, unread: int, read: int) -> "Skip":
+        """Text that is in no record, counted in Chinese characters. Much of it is not skipped."""
+        if unread > max(LONGEST_NOTE, read / 3):
+            raise UnreadableFileError(
+                f"about {unread:,} characters would be in no row: {part}; "
+                "take them out, or give them a file of their own"
+            )
+        return cls(part, "no article")
 
 
 class Page(NamedTuple):

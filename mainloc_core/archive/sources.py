@@ -4,9 +4,7 @@ import tarfile
 import tempfile
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -18,93 +16,70 @@ from mainloc_core.archive.content import (
     stored_chunks,
     stream_of,
 )
-from mainloc_core.archive.decoding import Text, encoding_of
-from mainloc_core.archive.discovery import InputFile, has_grown
+from mainloc_core.archive.decoding import encoding_of
+from mainloc_core.archive.discovery import InputFile
+from mainloc_core.archive.file_names import LOG, UNREAD_LOG, extension_of
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import is_remote
-from mainloc_core.text.folding import printable
 
 MEMBER_MARK = "!/"  # news.zip!/2024/a.txt
 _DEEPEST = 3
 _UTF8_NAME = 0x800
 
 
-@dataclass(slots=True)
 class Source:
-    """`chunks` can be read once, and begin with `start`. `local_path` has the same bytes.
+    """`chunks` can be read once, and begin with `start`. `member` is empty for an input file."""
 
-    `member` is empty for an input file. `is_one_of_many` makes a .txt likelier to be one article.
-    """
-
-    member: str
-    extension: str
-    start: bytes
-    chunks: Iterator[bytes]
-    allowance: Allowance
-    local_path: str | None = None
-    is_one_of_many: bool = True
-    is_in_collection: bool = False
-    has_grown: Callable[[], bool] = bool
-    _copy: tempfile.TemporaryDirectory[str] | None = None
+    def __init__(
+        self, member: str, extension: str, chunks: Iterator[bytes], allowance: Allowance
+    ) -> None:
+        self.member, self.extension, self.allowance = member, extension, allowance
+        self.start = next(chunks, b"")
+        self.chunks: Iterator[bytes] = chain([self.start], chunks)
+        self._path = ""  # of the same bytes
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
 
     def on_disk(self) -> str:
         """A path, for the formats that cannot be read from start to end. It lasts until `close`."""
-        if not self.local_path:
+        if not self._path:
             self._copy = tempfile.TemporaryDirectory(prefix="mainloc-")
-            self.local_path = str(Path(self._copy.name, "copy"))
-            with Path(self.local_path).open("wb") as stream:
+            self._path = str(Path(self._copy.name, "copy"))
+            with Path(self._path).open("wb") as stream:
                 stream.writelines(self.chunks)
-        return self.local_path
+        return self._path
 
     def close(self) -> None:
         if self._copy:
             self._copy.cleanup()
 
-    def inner(self, name: str, extension: str, stored: Iterator[bytes]) -> "Source":
+    def inner(self, member: str, stored: Iterator[bytes]) -> "Source":
         if self.member.count(MEMBER_MARK) >= _DEEPEST:
             raise UnreadableFileError(f"archives lie over {_DEEPEST} deep in it; unpack it first")
         chunks, _ = decompressed(stored, self.allowance)
-        start = next(chunks, b"")
-        return Source(self.name_of(name), extension, start, chain([start], chunks), self.allowance)
+        source = Source(member, extension_of(member), chunks, self.allowance)
+        if source.start and member.endswith(LOG):
+            raise UnreadableFileError(UNREAD_LOG)
+        return source
 
-    def name_of(self, name: str) -> str:
-        return self.member + MEMBER_MARK + printable(name)
 
-
-class OpenFile:
-    """An input file as a source, measured while it is read."""
+class OpenFile(Source):
+    """An input file, measured while it is read. If it `lies_plain`, any part can be read alone."""
 
     def __init__(self, file: InputFile) -> None:
-        allowance, has_grown_since = Allowance(file), partial(has_grown, file)
-        self.file, self._stored = file, stored_chunks(file)
-        chunks, is_compressed = decompressed(self._stored, allowance, has_grown_since)
+        allowance, self._stored = Allowance(file), stored_chunks(file)
+        chunks, is_compressed = decompressed(self._stored, allowance, file)
         self._meter = Meter(chunks)
-        start = next(self._meter, b"")
-        self.source = Source(
-            "",
-            file.extension,
-            start,
-            chain([start], self._meter),
-            allowance,
-            None if is_compressed or is_remote(file.path) else file.path,
-            file.is_one_of_many,
-            file.is_in_collection,
-            has_grown_since,
-        )
-        self._lies_plain = self.source.local_path is not None
-
-    def is_cuttable(self, text: Text | None) -> bool:
-        """Whether a range of its lines can be read alone. From a store that would be read twice."""
-        return self._lies_plain and text is not None and text.is_cuttable
-
-    def read_to_end(self) -> None:
-        deque(self._meter, maxlen=0)
+        super().__init__("", file.extension, self._meter, allowance)
+        self.lies_plain = not (is_compressed or is_remote(file.path))
+        self._path = file.path if self.lies_plain else ""
 
     def content(self, can_resume: bool) -> Content:
+        """Of all of it, however much its reader took."""
+        deque(self._meter, maxlen=0)
         return self._meter.content(can_resume)
 
     def close(self) -> None:
-        self.source.close()
+        super().close()
         self._stored.close()
 
 
@@ -112,28 +87,34 @@ class OpenFile:
 Member = tuple[str, Iterator[bytes]]
 
 
-def zip_members(archive: zipfile.ZipFile, allowance: Allowance) -> Iterator[Member]:
+def zip_members(source: Source) -> Iterator[Member]:
     def chunks(info: zipfile.ZipInfo) -> Iterator[bytes]:
         if info.flag_bits & 1:
             raise UnreadableFileError("it has a password; unpack the archive first")
         with archive.open(info) as stream:
-            yield from allowance.chunks_of(stream)
+            yield from source.allowance.chunks_of(stream)
 
-    files = [info for info in archive.infolist() if not info.is_dir()]
-    # Chinese Windows writes names in its own encoding, which zipfile takes for cp437.
-    names = [i.filename.encode("utf-8" if i.flag_bits & _UTF8_NAME else "cp437") for i in files]
-    unmarked = (name for name, i in zip(names, files, strict=True) if not i.flag_bits & _UTF8_NAME)
-    encoding = encoding_of(b" ".join(unmarked)) or "ascii"
-    for name, info in zip(names, files, strict=True):
-        codec = "utf-8" if info.flag_bits & _UTF8_NAME else encoding
-        yield name.decode(codec, "backslashreplace"), chunks(info)
+    with zipfile.ZipFile(source.on_disk()) as archive:
+        files = [info for info in archive.infolist() if not info.is_dir()]
+        # Chinese Windows writes names in its own encoding, which zipfile takes for cp437.
+        unmarked = {
+            i: i.orig_filename.encode("cp437") for i in files if not i.flag_bits & _UTF8_NAME
+        }
+        encoding = encoding_of(b" ".join(unmarked.values())) or "ascii"
+        for info in files:
+            name = unmarked[info].decode(encoding, "backslashreplace") if info in unmarked else None
+            yield name or info.filename, chunks(info)
 
 
 def tar_members(source: Source) -> Iterator[Member]:
     """Links and devices are not followed, and nothing is unpacked to the disk."""
-    with tarfile.open(fileobj=stream_of(source.chunks), mode="r|", bufsize=1 << 14) as archive:
+    with tarfile.open(fileobj=stream_of(source.chunks), mode="r|", encoding="utf-8") as archive:
         while info := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # or memory grows with each
             if info.isfile():
                 stored = source.allowance.chunks_of(archive.extractfile(info))
-                yield info.name.removeprefix("./"), stored
+                name = info.name.removeprefix("./").encode("utf-8", "surrogateescape")
+                yield name.decode(encoding_of(name) or "ascii", "backslashreplace"), stored
+
+
+MEMBERS = {"zip": zip_members, "tar": tar_members}

@@ -25,10 +25,10 @@ def read_table(path: Location, headings: Sequence[str] = ()) -> list[tuple[int, 
     the delimiter.
     """
     try:
-        with closing(OpenFile(look_at(canonical(path)))) as opened:
+        with closing(OpenFile(look_at(canonical(path)))) as source:
             rows = [
                 (row, [(cell_text(cell) or "").lstrip("\ufeff").strip() for cell in cells])
-                for row, cells in _rows(opened.source, headings)
+                for row, cells in _rows(source, headings)
             ]
     except Exception as error:
         raise UsageError(f"{fspath(path)} cannot be read: {cause_of(error)}") from error

@@ -1,5 +1,6 @@
 """The region of an article's outlet: from the user's list, its name or host, or the home."""
 
+import re
 from functools import lru_cache
 
 from mainloc_core.gazetteer.outlet_hosts import readings_of_host
@@ -8,6 +9,7 @@ from mainloc_core.gazetteer.own_names import OwnNames
 from mainloc_core.gazetteer.places import NOWHERE, TAIWAN, load_places
 
 _REMEMBERED = 1 << 15
+_HOST = re.compile(r"https?://[^/?#]+", re.I)
 
 
 class Outlets:
@@ -19,15 +21,24 @@ class Outlets:
         self._of_plain = lru_cache(_REMEMBERED)(self._work_out)
         self._of_written = lru_cache(_REMEMBERED)(lambda text: self._of_plain(plain_outlet(text)))
 
-    def place_of(self, outlet: str | None) -> int:
-        """A place's number. A national outlet is nowhere; one that says nothing is at home."""
-        return self._of_written(outlet) if outlet else self._home
+    def place_of(self, outlet: str | None, link: str | None = None) -> int:
+        """A place's number. A national outlet is nowhere.
 
-    def _work_out(self, name: str) -> int:
+        One that says nothing is where the link's host says, as on a city's own site, or at home.
+        """
+        if outlet and (place := self._of_written(outlet)) is not None:
+            return place
+        if link and (host := _HOST.match(link)):
+            place = self._of_written(host[0])
+            if place is not None and place != NOWHERE:
+                return place
+        return self._home
+
+    def _work_out(self, name: str) -> int | None:
         if name in self._own:
             return self._own[name]
         readings = (readings_of_host if is_host(name) else readings_of_outlet)(name, self._own)
-        return self._likeliest(readings) if readings else self._home
+        return self._likeliest(readings) if readings else None
 
     def _likeliest(self, readings: list[int]) -> int:
         """Of namesakes, the one at home, or else the highest in rank: 吉林日报 is provincial."""

@@ -1,4 +1,6 @@
+import duckdb
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from mainloc_core import MainlocError, locate
@@ -163,3 +165,17 @@ def test_the_model_is_told_each_year_of_publication(monkeypatch):
     locate(records, date_column="见报")
     locate(pd.DataFrame(records).rename(columns={"见报": "发布时间"}))
     assert years == [1963, 2024, 0] * 2
+
+
+def test_any_table_that_speaks_arrow_is_read_by_row():
+    table = pa.table(
+        {"n": [1, 2], "essay": ["义乌的商户近日忙了起来。", "洛阳的牡丹今年提前开放。"]}
+    )
+    for given in (
+        table,
+        table.to_batches()[0],
+        table.to_reader(),
+        duckdb.from_arrow(table),
+        table["essay"],
+    ):
+        assert list(locate(given)["city"]) == ["金华市", "洛阳市"]

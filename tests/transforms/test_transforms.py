@@ -1,6 +1,7 @@
 import apache_beam as beam
 import pytest
 import torch
+from apache_beam.metrics import MetricsFilter
 from apache_beam.testing.util import assert_that, equal_to
 
 from pipelines.runners.embedded import embedded_pipeline
@@ -56,3 +57,10 @@ def test_a_misspelled_column_fails_the_pipeline():
             | beam.Create([{"story": "义乌订单回暖"}])
             | LocateArticles(body_column="stroy")
         )
+
+
+def test_articles_and_errors_are_counted():
+    pipeline = embedded_pipeline([])
+    _ = pipeline | beam.Create(["洛阳牡丹盛开。", "义乌订单回暖。", ""]) | LocateArticles()
+    counters = pipeline.run().metrics().query(MetricsFilter().with_namespace("mainloc"))["counters"]
+    assert {each.key.metric.name: each.result for each in counters} == {"articles": 3, "errors": 1}

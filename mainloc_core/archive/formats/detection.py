@@ -5,20 +5,25 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from mainloc_core.archive.chinese import chinese_in, is_prose
+from mainloc_core.archive.chinese import is_prose
 from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.file_names import LINES_OF_JSON, MARKDOWN, NOT_READ, PAGES, WORKBOOKS
-from mainloc_core.archive.formats import databases, pages, plain_texts, workbooks, xml_records
-from mainloc_core.archive.formats.delimited import (
-    DELIMITERS,
-    delimited_rows,
-    delimiter_of,
-    top_lines,
+from mainloc_core.archive.file_names import (
+    LINES_OF_JSON,
+    MARKDOWN,
+    NAME_THE_FORMAT,
+    NEEDS_WEB,
+    NOT_READ,
+    PAGES,
+    UNKNOWN_FORMAT,
+    WORKBOOKS,
+    has_web_extra,
 )
+from mainloc_core.archive.formats import databases, pages, plain_texts, workbooks, xml_records
+from mainloc_core.archive.formats.delimited import delimited_rows, delimiter_of, table_delimiter
 from mainloc_core.archive.formats.json_records import document_records
-from mainloc_core.archive.formats.labelled import is_labelled
-from mainloc_core.archive.formats.tables import Table, roles_in
-from mainloc_core.archive.options import FORMATS_IN_WORDS, ReadOptions
+from mainloc_core.archive.formats.labelled import DOCUMENT_NUMBER, is_labelled, labelled_records
+from mainloc_core.archive.formats.tables import Table
+from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import NotNewsError, Record
 from mainloc_core.archive.sources import Source
 from mainloc_core.errors import UnreadableFileError
@@ -31,18 +36,15 @@ _SIGNATURE = re.compile(
     rb"|(?P<mdb>\0\1\0\0Standard)|(?P<tar>.{257}ustar[\0 ])",
     re.S,
 )
-_FORMAT_BY_MEMBER = {
-    "xl/workbook.xml": "xlsx",
-    "xl/workbook.bin": "xlsx",
-    "word/document.xml": "docx",
-}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
 _SQL = re.compile(r"^(CREATE TABLE|INSERT INTO|-- (MySQL|PostgreSQL|MariaDB) )", re.M)
-_JSON_ARRAY, _INDENTED_JSON = re.compile(r"\[\s*[{\]]"), re.compile(r'(.*\n){0,3}\{\s*\n\s*"')
-_PREAMBLE = re.compile(r"(?:(?://|#|```).*\n\s*)*")
+# Below a few lines of anything: an array of objects, or an object that goes on over its line.
+_JSON_DOCUMENT = re.compile(r'(?:[^{\n]*\n){0,3}(?:\[\s*[{\]]|\{\s*\n\s*"|\{.*[\[{]\s*\n)')
 _JSON_LINE = re.compile(r'^\ufeff?\{ *"', re.M)
-_HTML = re.compile(r"<(!doctype html|html|head|body|meta|table)\b")
-_FIRST_ELEMENT = re.compile(r"(?:<\?.*?\?>|<!--.*?-->|\s)*+", re.S)
-_LONGEST_LABEL = 5  # Chinese characters
+_HTML = re.compile(
+    r"(?:<\?.*?\?>|<!--.*?-->|\s)*+<(!doctype html|html|head|body|meta|table)\b", re.S
+)
+_ENDS_WITH_NUMBER = re.compile(f"\n{DOCUMENT_NUMBER}$", re.M)
 
 _BINARY_READERS: dict[str, Callable[[Source, ReadOptions], Iterator[Record]]] = {
     "parquet": databases.parquet_records,
@@ -52,12 +54,12 @@ _BINARY_READERS: dict[str, Callable[[Source, ReadOptions], Iterator[Record]]] = 
 }
 _TEXT_READERS: dict[str, Callable[[Text, ReadOptions], Iterator[Record]]] = {
     "jsonl": lambda text, _: enumerate(text.utf8_lines(), 1),
-    "json": lambda text, options: document_records(text.blocks(), options),
+    "json": document_records,
     "xml": xml_records.xml_records,
     "doc": xml_records.doc_records,
     "html": pages.page_records,
     "article": plain_texts.article_records,
-    "labelled": plain_texts.labelled_records,
+    "labelled": labelled_records,
     "lines": plain_texts.line_records,
     "blocks": plain_texts.block_records,
     "markdown": plain_texts.markdown_records,
@@ -71,6 +73,10 @@ class Layout(NamedTuple):
     text: Text | None = None
     delimiter: str = ""
 
+    @property
+    def is_cuttable(self) -> bool:
+        return self.format == "jsonl" and self.text is not None and self.text.is_cuttable
+
     def __str__(self) -> str:
         if self.text:
             return f"{self.format} {self.text.encoding or 'ascii'}"
@@ -79,18 +85,22 @@ class Layout(NamedTuple):
 
 def layout_of(source: Source, options: ReadOptions) -> Layout:
     """A binary format is known by its content, whatever the name or --format says."""
+    text, format_ = None, options.format
     if signature := _SIGNATURE.match(source.start):
-        return Layout(_binary_format(str(signature.lastgroup).lstrip("_"), source))
-    if not options.format and source.extension in NOT_READ:
-        raise _not_read(source.extension)
-    if options.format in _BINARY_READERS or source.extension == "parquet":
-        return Layout(options.format or "parquet")
-    text = Text(source.chunks, options.encoding, source.has_grown)
-    text.check()
-    format_ = options.format or _text_format(source, text, options)
-    if format_ in ("csv", "tsv"):
+        format_ = _binary_format(str(signature.lastgroup).lstrip("_"), source)
+    elif not format_ and source.extension in (*NOT_READ, "parquet"):
+        format_ = source.extension
+    elif format_ not in _BINARY_READERS:
+        text = Text(source.chunks, options.encoding)
+        text.check(is_guessed=not options.encoding)
+        format_ = format_ or _text_format(source.extension, text, options)
+    if not text and format_ in NOT_READ:
+        raise NotNewsError(f"it is {NOT_READ[format_]}")
+    if format_ in ("html", "warc") and not has_web_extra():
+        raise UnreadableFileError(NEEDS_WEB)
+    if text and format_ in ("csv", "tsv"):
         return Layout(format_, text, delimiter_of(text, options, "\t" if format_ == "tsv" else ","))
-    return Layout(format_, text)
+    return Layout(str(format_), text)
 
 
 def read_records(source: Source, layout: Layout, options: ReadOptions) -> Iterator[Record]:
@@ -103,129 +113,67 @@ def read_records(source: Source, layout: Layout, options: ReadOptions) -> Iterat
 
 
 def _binary_format(format_: str, source: Source) -> str:
-    if format_ == "zip":
-        format_ = _format_in_zip(source)
-    elif format_ == "xlsx" and source.extension == "doc":  # old Office files all start alike
-        format_ = "doc"
-    if format_ in NOT_READ:
-        raise _not_read(format_)
-    return format_
-
-
-def _format_in_zip(source: Source) -> str:
+    if format_ != "zip":
+        is_word = format_ == "xlsx" and source.extension == "doc"  # old Office files start alike
+        return "doc" if is_word else format_
     try:
         with zipfile.ZipFile(source.on_disk()) as archive:
             sizes = {info.filename: info.file_size for info in archive.infolist()}
     except zipfile.BadZipFile as error:
         raise UnreadableFileError(f"it is not a whole zip archive or workbook: {error}") from error
-    found = [_FORMAT_BY_MEMBER[name] for name in sizes.keys() & _FORMAT_BY_MEMBER.keys()]
-    if not found and b"opendocument.spreadsheet" not in source.start[:200]:
-        return "zip"
-    source.allowance.spend(sum(sizes.values()))
-    return found[0] if found else "xlsx"
+    if sizes.keys() & _WORKBOOK_PARTS or b"opendocument.spreadsheet" in source.start[:200]:
+        source.allowance.spend(sum(sizes.values()))
+        return "xlsx"
+    return "docx" if "word/document.xml" in sizes else "zip"
 
 
-def _text_format(source: Source, text: Text, options: ReadOptions) -> str:
-    extension, opening = source.extension, text.opening.lstrip()
+def _text_format(extension: str, text: Text, options: ReadOptions) -> str:
+    opening = text.opening.lstrip()
     if extension in ("csv", "tsv"):
         return extension
-    if not opening:
-        return "jsonl"
-    if format_ := _json_format(extension, opening):
+    if format_ := _json_format(extension, opening) or _markup_format(extension, opening):
         return format_
-    if opening.startswith("<") and (format_ := _markup_format(extension, opening)):
-        return format_
-    if extension in PAGES:
-        return "html"
     if is_labelled(opening):
         return "labelled"
-    if extension in MARKDOWN:
-        if plain_texts.may_be_unmarked(opening):
-            _refuse_if_many(source, text, "markdown")
+    if extension in MARKDOWN and (opening.count("#") > 1 or opening.startswith("---")):
         return "markdown"
-    if extension == "txt" and source.is_in_collection and plain_texts.suits_a_collection(text):
-        return "article"
-    if format_ := _table_format(text, options):
-        return format_
-    if extension != "txt":
-        raise _not_read("sql") if _SQL.search(opening) else _unknown_format(opening)
-    if plain_texts.ENDS_WITH_NUMBER.search(opening):
-        return "blocks"
-    _refuse_if_many(source, text, "article")
-    return "article"
-
-
-def _refuse_if_many(source: Source, text: Text, format_of_one: str) -> None:
-    if sign := plain_texts.sign_of_many(text, source.is_one_of_many):
-        raise UnreadableFileError(
-            f"it may hold many articles: {sign[0]}. Give --format {sign[1]} if it does, "
-            f"or --format {format_of_one} if it is one"
+    if extension not in MARKDOWN and (delimiter := table_delimiter(text, options)):
+        return "tsv" if delimiter == "\t" else "csv"
+    if extension not in ("txt", *MARKDOWN):
+        if _SQL.search(opening):
+            raise NotNewsError(f"it is {NOT_READ['sql']}")
+        raise (UnreadableFileError if is_prose(opening) else NotNewsError)(
+            f"it is {UNKNOWN_FORMAT}; {NAME_THE_FORMAT}"
         )
+    if _ENDS_WITH_NUMBER.search(opening):
+        return "blocks"
+    plain_texts.check_is_one_article(opening)
+    return "article" if extension == "txt" else "markdown"
 
 
 def _json_format(extension: str, opening: str) -> str | None:
     """Either reader copes with the other's files, but only JSON Lines is cut and resumed."""
-    if "{" not in opening[:2000] and not opening.startswith("[]"):
-        return "jsonl" if extension in (*LINES_OF_JSON, "json") else None
-    if extension == "json":
-        opening = opening[_PREAMBLE.match(opening).end() :]  # type: ignore[union-attr]
-    first, _, rest = opening.partition("\n")
-    if _JSON_ARRAY.match(opening) or _INDENTED_JSON.match(opening) or first.rstrip().endswith("["):
-        is_odd_line = extension in LINES_OF_JSON and len(first) > 1 and _JSON_LINE.match(rest)
-        return "jsonl" if is_odd_line else "json"
+    if opening and extension not in (*LINES_OF_JSON, "json") and "{" not in opening[:2000]:
+        return None
+    if _JSON_DOCUMENT.match(opening):
+        return "json"
     lines = len(_JSON_LINE.findall(opening))
-    if extension in LINES_OF_JSON or lines > max(1, opening.count("\n") / 4):
+    if extension in LINES_OF_JSON or not opening or lines > max(1, opening.count("\n") / 4):
         return "jsonl"
     if extension == "json" or _JSON_LINE.match(opening):
-        return "json" if first.startswith("{") and not _JSON_LINE.match(rest) else "jsonl"
+        return "json" if opening[0] == "{" and not _JSON_LINE.search(opening, 1) else "jsonl"
     return None
 
 
 def _markup_format(extension: str, opening: str) -> str | None:
-    start = opening[_FIRST_ELEMENT.match(opening).end() :]  # type: ignore[union-attr]
-    is_html = _HTML.match(start if extension == "xml" else start[:20].lower())
-    if extension in WORKBOOKS or "office:spreadsheet" in start[:500]:
+    if extension in PAGES or not opening.startswith("<"):
+        return "html" if extension in PAGES else None
+    if extension in WORKBOOKS or "office:spreadsheet" in opening[:600]:
         raise UnreadableFileError(
             "it is a table in HTML or XML, not a workbook; open it in Excel and save it as xlsx"
         )
-    if extension in PAGES or is_html:
+    if _HTML.match(opening if extension == "xml" else opening.lower()):
         return "html"
-    if xml_records.DOC_START.search(start) and "<field name=" not in start:
+    if xml_records.DOC_START.search(opening) and "<field name=" not in opening:
         return "doc"
-    is_xml = extension != "txt" or opening.startswith(("<?xml", "<rss", "<feed"))
-    return "xml" if is_xml else None
-
-
-def _table_format(text: Text, options: ReadOptions) -> str | None:
-    """For a file whose name does not say: a table has a header, or as many marks in every line."""
-    marks = [mark for mark in DELIMITERS if mark in text.opening]
-    lines = top_lines(text) if marks else []
-    for mark in marks:
-        table = "tsv" if mark == "\t" else "csv"
-        headed = [
-            mark in line and len(roles_in(line.split(mark), options)) > 1 for line in lines[:5]
-        ]
-        counts = [line.strip().count(mark) for line in lines[:-1] or lines]
-        is_regular = len(set(counts)) == 1 and len(counts) > 1
-        if any(headed):
-            return table
-        if min(counts, default=0) and (mark == "\t" or is_regular):
-            if options.named_columns or (mark == "\t" and is_regular and len(counts) > 3):
-                return table
-            is_list = all(chinese_in(line) < _LONGEST_LABEL for line in lines)
-            raise (NotNewsError if is_list else UnreadableFileError)(
-                f"it may be a table or one article; say which with --format {table} "
-                "(and --body-column, by position from 1) or --format article"
-            )
-    return None
-
-
-def _not_read(format_: str) -> NotNewsError:
-    return NotNewsError(f"it is {NOT_READ[format_]}")
-
-
-def _unknown_format(opening: str) -> UnreadableFileError:
-    return (UnreadableFileError if is_prose(opening) else NotNewsError)(
-        f"it is not in a format that mainloc reads, which are {FORMATS_IN_WORDS}. "
-        "If it is one of those, name it with --format"
-    )
+    return "xml" if extension != "txt" or opening.startswith(("<?xml", "<rss", "<feed")) else None

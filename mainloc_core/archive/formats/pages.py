@@ -1,15 +1,16 @@
 """Saved web pages and WARC files, read by the libraries of the extra `web`."""
 
+import io
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from mainloc_core.archive.content import stream_of
-from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.file_names import NEEDS_WEB, has_web_extra
+from mainloc_core.archive.decoding import Text, encoding_of
 from mainloc_core.archive.formats.plain_texts import titled
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import (
@@ -22,24 +23,29 @@ from mainloc_core.archive.records import (
     TruncatedError,
 )
 from mainloc_core.archive.sources import Source
-from mainloc_core.errors import UnreadableFileError
 from mainloc_core.text.folding import printable
 
 _WITH_CONTENT = ("response", "resource", "conversion")  # the rest is the crawler's bookkeeping
 # A wider search for a date takes any in the page, such as the year of its copyright.
 _DATE_SEARCH = {"original_date": True, "extensive_search": False}
+# A browser reads on after an early </html>. The library would take <base> for the page's address.
+_MISLEADING_TAG = re.compile(r"</(?:html|body)\s*>|<base\s[^<>]*>", re.I)
+# The library falls back on the whole page when an article is short, as Chinese ones are.
+_LINKS_WITH_NO_SENTENCE = """//*[self::div or self::ul or self::table or self::tr][count(.//a) > 2]
+    [not(.//text()[not(ancestor::a)][contains(., '。') or string-length(normalize-space())>80])]"""
+_TITLE_PARTS = re.compile(r"\s*[_|｜]\s*|\s[-–—]+\s|-+(?=\D{2,12}$)")
+_SITE_NAME = re.compile(r".{0,12}(网|網|网站|在线|政府|频道|日报|晚报|门户)")
 _TIME = re.compile(r"\d{4}[-/年]\d\d?[-/月]\d\d?(?:日 ?| )\d\d?:\d\d")
-_BELOW_HEADING = 1500  # characters
+_SOURCE = re.compile(r"[来來]源\s*[:：]\s*(\w{2,20}?[报報网網社台])(?![报報网網社台])")
+_BYLINE = 100  # characters below the title
 
 
 def page_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    _check_extra()
-    yield 1, _page(None, text.whole())
+    yield 1, _page(None, stream_of(text.chunks()).read(LONGEST_RECORD + 1), "", options)
 
 
 def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
     """A row is a record's number in the file, counting those that are not pages."""
-    _check_extra()
     from warcio.archiveiterator import WARCIterator
 
     passed_over = Counter[str]()
@@ -50,68 +56,95 @@ def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
         kind = (http.get_header("Content-Type") if http else record.content_type) or "html"
         is_page = "html" in kind.lower() or record.rec_type == "conversion"
         is_success = not http or http.get_statuscode() == "200"
-        content = (
-            record.content_stream().read(LONGEST_RECORD + 1) if is_page and is_success else b""
-        )
+        content = _content_of(record) if is_page and is_success else b""
         while record.raw_stream.read(1 << 16):
             pass
         if getattr(record.raw_stream, "limit", 0):
             raise TruncatedError(f"it is truncated in record {row}")
         if not content:
             passed_over["not pages" if is_success else "redirects or errors"] += 1
-            continue
-        text = Text(iter([content]), options.encoding).whole()
-        yield (
-            row,
-            {"url": url, **titled(text)} if record.rec_type == "conversion" else _page(url, text),
-        )
+        elif record.rec_type == "conversion":
+            yield row, {"url": url, **titled(content.decode("utf-8", "ignore"))}
+        else:
+            yield row, _page(url, content, kind, options)
     for what, count in passed_over.items():
         yield 0, Skip(f"{count:,} of its records ({what})", "no article")
 
 
+def _content_of(record: Any) -> bytes:
+    """warcio undoes chunks and gzip, and urllib3 the newer compressions."""
+    from urllib3 import HTTPResponse
+    from urllib3.exceptions import DecodeError
+
+    packing = (record.http_headers or {}).get("Content-Encoding", "").lower()
+    content: bytes = record.content_stream().read(LONGEST_RECORD + 1)
+    if packing not in ("br", "zstd"):
+        return content
+    headers = {"Content-Encoding": packing}
+    try:
+        return HTTPResponse(io.BytesIO(content), headers, preload_content=False).read(
+            LONGEST_RECORD + 1
+        )
+    except DecodeError:  # some crawlers store a page unpacked, under its old header
+        return content
+
+
+def _page(url: str | None, content: bytes, kind: str, options: ReadOptions) -> Page | Fault:
+    from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
+
+    if len(content) > LONGEST_RECORD:
+        return Fault.of(f"too long: the page has over {LONGEST_RECORD:,} bytes", url or "")
+    declared = http_content_type_encoding(kind) or html_body_declared_encoding(content)
+    found = encoding_of(content).replace("cp950", "big5hkscs") or "ascii"
+    # A page that was saved again as Unicode keeps its declaration, and servers default to Latin.
+    is_trusted = declared in ("gb18030", "big5hkscs") and not found.startswith("utf")
+    codec = options.encoding or (declared if declared and is_trusted else found)
+    # Pages are often pasted together from parts in two encodings, and the article is one part.
+    return Page(url, content.decode(codec, "ignore"))
+
+
 def article_in_page(entry: Entry) -> Entry:
-    """A page's main text, with the title, day and site that it states."""
-    from trafilatura import bare_extraction
+    """A page's main text, with the title, time and source that it states."""
+    from trafilatura import bare_extraction, load_html
 
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # a reject says it for each page
+    html, entry = _MISLEADING_TAG.sub("", entry.body), replace(entry, body=None, is_page=False)
     try:
-        found = bare_extraction(
-            entry.body,
+        if (tree := load_html(html)) is None:
+            return entry
+        stated, text = (tree.findtext(".//title") or "").strip(), tree.xpath("string(//body)")
+        found: Any = bare_extraction(
+            tree,
             url=entry.id,
             with_metadata=True,
             include_comments=False,
+            prune_xpath=_LINKS_WITH_NO_SENTENCE,
             date_extraction_params=dict(_DATE_SEARCH),
         )
     except Exception as error:  # one page of millions must not stop a run
-        return replace(entry, body=None, is_page=False, fault=printable(f"broken page: {error!r}"))
-    if found is None or isinstance(found, dict):
-        return replace(entry, body=None, is_page=False)
+        return replace(entry, fault=printable(f"broken page: {error!r}"))
+    if found is None:
+        return entry
+    title = _headline(found.title or stated, stated)
+    byline = " ".join(text.partition(title or "\n")[2][: 50 * _BYLINE].split())[:_BYLINE]
+    # The library gives the day as it is written, which in UTC may not be China's.
+    time = re.search(rf"{found.date}T[\d:.]+(Z|[+-]\d\d:?\d\d)", html) or _TIME.search(byline)
+    source = _SOURCE.search(byline)
+    site = found.hostname if re.search("版[权權]|©", found.sitename or "©") else found.sitename
     return replace(
         entry,
         id=entry.id or found.url,
         url=entry.id or found.url,
-        title=found.title,
+        title=title,
         body=found.text,
-        date=found.date or _time_below_heading(entry.body) or entry.date,
-        outlet=found.sitename or found.hostname or entry.outlet,
-        is_page=False,
+        date=time[0] if time else found.date or entry.date,
+        outlet=source[1] if source else site or entry.outlet,
     )
 
 
-def _time_below_heading(html: str) -> str | None:
-    """Chinese pages often state it only there, in no markup that the library knows."""
-    heading = html.find("</h1>")
-    found = _TIME.search(html, heading, heading + _BELOW_HEADING) if heading >= 0 else None
-    return found[0] if found else None
-
-
-def _page(url: str | None, html: str) -> Page | Fault:
-    if len(html) > LONGEST_RECORD:
-        return Fault.of(f"too long: the page has over {LONGEST_RECORD:,} characters", url or "")
-    # Pages are often pasted together from parts in two encodings, and the article is one part.
-    return Page(url, html.encode("utf-8", "ignore").decode())
-
-
-def _check_extra() -> None:
-    if not has_web_extra():
-        raise UnreadableFileError(NEEDS_WEB)
+def _headline(found: str, stated: str) -> str:
+    """The library takes the only <h1>, even a logo, or else <title> with the site's name in it."""
+    parts = _TITLE_PARTS.split(stated)
+    own = next((part for part in parts if not _SITE_NAME.fullmatch(part)), found)
+    is_logo = _SITE_NAME.fullmatch(found) or (found in parts and len(found) < len(own))
+    return own if own and (is_logo or found == stated) else found

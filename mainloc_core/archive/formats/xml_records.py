@@ -4,18 +4,18 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache, lru_cache
 from html.entities import entitydefs
 from itertools import chain
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+from xml.etree.ElementTree import Element, ParseError, XMLParser, iterparse
 
 from mainloc_core.archive.chinese import chinese_in
-from mainloc_core.archive.decoding import Text
+from mainloc_core.archive.column_names import role_of
+from mainloc_core.archive.content import CHUNK, stream_of
+from mainloc_core.archive.decoding import Text, within_limit
 from mainloc_core.archive.formats.tables import TEXT_ROLES, roles_in
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import (
-    LONGEST_RECORD,
+    LONGEST_NOTE,
     Fault,
     Fields,
     NotNewsError,
@@ -30,107 +30,64 @@ _DOC_END = re.compile(r"</doc>", re.I)
 _FIELD_START = re.compile(r"<(\w+)(?:\s[^<>]*)?(?<!/)>")
 # Dumps are not well-formed XML: a bare & or < is text.
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
-_FEED_ITEMS = {"rss": "item", "RDF": "item", "feed": "entry"}  # by the root
-_FEED_NAMES = {"encoded": "content"}  # RSS's content:encoded
+_FEED = re.compile(rb"<(rss|feed|\w+:RDF)[\s>]")
 _ABOUT_THE_RECORD = ("head", "header", "meta", "metadata", "info")
 _MEDIA_RSS = "{http://search.yahoo.com/mrss"  # its `content` and `title` are a picture's
 _OPENING = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*(?:<\?xml\s[^>]*>)?")
 # Feeds use HTML's &nbsp; and the like, which the parser takes only with a DTD. None is fetched.
 _ALLOWS_ENTITIES = b'<!DOCTYPE any SYSTEM "">'
-_FED_AT_ONCE, _SEEN_FOR_THE_TAG = 1 << 16, 1 << 19
-_LONGEST_NOTE = 200  # Chinese characters, such as a feed has about itself
-_GOES_ON_AFTER_ROOT = 9
 _ENDS_EARLY = (3, 5, 6, 20)  # expat's codes for an open element, tag, character or CDATA
 
 
 def xml_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    """Each element of the kind that holds the text, which is let go once it has been read."""
+    """Each element of the kind that holds the text, which is emptied once it has been read."""
     chunks = text.utf8_chunks()
     first = _OPENING.sub(b"", next(chunks), 1)
-    if b"<!DOCTYPE" not in first[:_FED_AT_ONCE].partition(b"<![CDATA[")[0]:
+    if "<!DOCTYPE" not in text.opening.partition("<![CDATA[")[0]:
         first = _ALLOWS_ENTITIES + first
-    tag = _record_tag(first, options)
-    row, unread = 0, 0
+    row = read = 0
     try:
-        for is_record, element in _finished_elements(chain([first], chunks), tag):
-            if is_record:
-                row += 1
-                yield row, _fields_of(element)
-            else:
-                unread += chinese_in(element.text or "")
-        if unread > _LONGEST_NOTE:
-            yield row, Skip(f"about {unread:,} characters", f"not in a <{tag}>")
+        tag = _record_tag(first, options)
+        for element in _elements(chain([first], chunks)):
+            if _kind_of(element.tag) == tag:
+                row, fields = row + 1, _fields_of(element)
+                read += max(map(len, filter(None, fields.values())), default=0)
+                yield row, fields
+                element.clear()
     except ParseError as error:
         if error.code in _ENDS_EARLY:
             raise TruncatedError(f"it is truncated after record {row}") from error
-        if error.code == _GOES_ON_AFTER_ROOT:
-            raise UnreadableFileError(
-                f"it is several XML documents in one ({error}); give each a file of its own, "
-                "or put one element round them all"
-            ) from error
         raise UnreadableFileError(
-            f"it is not well-formed XML ({error}); `xmllint --recover` may mend it, "
+            f"it is not one well-formed XML document ({error}); `xmllint --recover` may mend it, "
             "or it may be in another --encoding"
         ) from error
+    if (unread := sum(map(chinese_in, element.itertext()))) > LONGEST_NOTE:
+        yield row, Skip.of_text(f"the text that is not in a <{tag}>", unread, read)
 
 
-def _finished_elements(chunks: Iterable[bytes], tag: str) -> Iterator[tuple[bool, Element]]:
-    """The records, and the elements outside them, without the cost of the parser's events."""
-
-    def taken_from(parent: Element, is_open: bool) -> Iterator[tuple[bool, Element]]:
-        finished = parent[:-1] if is_open else parent[:]
-        del parent[: len(finished)]
-        for element in finished:
-            is_record = _kind_of(element.tag) == tag
-            yield is_record, element
-            if not is_record:
-                yield from taken_from(element, is_open=False)
-        if len(parent) and _kind_of(parent[0].tag) != tag:
-            yield from taken_from(parent[0], is_open=True)
-
-    parser, document = _new_parser()
-    for chunk in chunks:
-        for at in range(0, len(chunk), _FED_AT_ONCE):
-            parser.feed(chunk[at : at + _FED_AT_ONCE])
-            yield from taken_from(document, is_open=True)
-    parser.close()
-    yield from taken_from(document, is_open=False)
-
-
-def _new_parser() -> tuple[XMLParser, Element]:
-    """With an element in which the document grows as it is fed."""
-    builder = TreeBuilder()
-    parser = XMLParser(target=builder, encoding="utf-8")
+def _elements(chunks: Iterable[bytes]) -> Iterator[Element]:
+    """Each as it ends, and so the root last."""
+    parser = XMLParser(encoding="utf-8")
     parser.entity.update(entitydefs)
-    return parser, builder.start("", {})
+    return (element for _, element in iterparse(stream_of(chunks), ["end"], parser))
 
 
 def _record_tag(start: bytes, options: ReadOptions) -> str:
     """Of the elements whose children are named like a title or body, those with most Chinese."""
-    parser, document = _new_parser()
-    with suppress(ParseError):  # it is met again, and reported, when the records are read
-        for at in range(0, _SEEN_FOR_THE_TAG, _FED_AT_ONCE):
-            parser.feed(start[at : at + _FED_AT_ONCE])
-            if len(document) and _name_of(document[0].tag) in _FEED_ITEMS:
-                return _FEED_ITEMS[_name_of(document[0].tag)]
-
-    @cache
-    def names_a_text(key: str) -> bool:
-        return not roles_in([key], options).isdisjoint(TEXT_ROLES)
-
+    if feed := _FEED.search(start, 0, 2000):
+        return "entry" if feed[1] == b"feed" else "item"
     amounts = Counter[str]()
-    for element in document.iterfind(".//*"):
-        # An element that holds a title as well as a text is the record, and not its parent.
-        parts = {
-            _key_of(child): _text_in(child)
-            for child in element
-            if names_a_text(_key_of(child))
-            and "title" not in roles_in(list(map(_key_of, child)), options)
-        }
-        parts |= {key: value for key, value in element.items() if names_a_text(key)}
-        if parts:
-            amounts[_kind_of(element.tag)] += 1 + chinese_in("".join(parts.values()))
-    if not amounts:
+    try:
+        for element in _elements([start]):
+            # An element that holds a title as well as a text is the record, and not its parent.
+            parts = {_key_of(e): e for e in element if "title" not in map(role_of, map(_key_of, e))}
+            texts = {key: _text_in(part) for key, part in parts.items()} | element.attrib
+            own = [text for key, text in texts.items() if roles_in([key], options) & TEXT_ROLES]
+            amounts[_kind_of(element.tag)] += len(own) + chinese_in("".join(own))
+    except ParseError:
+        if not +amounts:  # or else it is met again when the records are read
+            raise
+    if not +amounts:
         raise NotNewsError("it is XML, but no element is named like a title or a text")
     return amounts.most_common(1)[0][0]
 
@@ -169,33 +126,27 @@ def _key_of(element: Element) -> str:
     return element.get("name", name) if name in ("field", "column", "str") else name
 
 
-@lru_cache(maxsize=1024)
 def _name_of(tag: str) -> str:
     name = tag.rpartition("}")[2]
-    return _FEED_NAMES.get(name, name)
+    return "content" if name == "encoded" else name  # RSS's content:encoded
 
 
-@lru_cache(maxsize=1024)
 def _kind_of(tag: str) -> str:
     """Some writers number their records: <news1>, <news2>."""
-    return _name_of(tag).rstrip("0123456789_")
+    return tag.rpartition("}")[2].rstrip("0123456789_")
 
 
 def doc_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    rest, row = "", 0
-    for block in text.blocks():
-        *closed, rest = _DOC_END.split(rest + block)
+    rest, row, stream = "", 0, text.stream()
+    while block := stream.read(CHUNK):
+        *closed, rest = _DOC_END.split(within_limit(rest) + block)
         for each in closed:
             before, *docs = DOC_START.split(each)
             # A doc that lacks its opening or closing tag is still a record.
             for doc in docs or [before]:
                 row += 1
                 yield row, _doc_fields(doc)
-        if len(rest) > LONGEST_RECORD:
-            raise UnreadableFileError(f"record {row + 1} has over {LONGEST_RECORD:,} characters")
     if DOC_START.search(rest):
-        if not row:
-            raise TruncatedError("it is truncated: record 1 has no </doc>")
         yield row + 1, Skip.unfinished(row + 1, "record")
 
 

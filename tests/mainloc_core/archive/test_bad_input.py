@@ -84,7 +84,7 @@ def test_many_skipped_parts_are_counted(tmp_path):
 
 
 MANY = json_lines(stories(2000)).encode()
-BOMB = b"\n" * 5_000_000
+BOMB = b"x" * 5_000_000
 BAD_FILES = {
     "cut.jsonl.gz": (gzip.compress(MANY)[:-500], "truncated"),
     "damaged.jsonl.gz": (gzip.compress(MANY)[:-8] + b"12345678", "CRC"),
@@ -95,7 +95,8 @@ BAD_FILES = {
     "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole zip archive or workbook"),
     "cut.xls": (b"\xd0\xcf\x11\xe0 and no more", "not a whole workbook"),
     "cut.db": (b"SQLite format 3\0" + b"x" * 200, "not a whole SQLite"),
-    "bomb.jsonl.gz": (gzip.compress(b" " * 5_000_000), "expands"),
+    "bomb.jsonl.gz": (gzip.compress(b"x" * 5_000_000), "expands"),
+    "blank.jsonl.gz": (gzip.compress(b"\r\n" * 520_000 * 2 + MANY), "nothing but blank lines"),
     "bomb.zip": (zipped({"a.jsonl": MANY[:999], "b.txt": gzip.compress(BOMB)}), "expands"),
     "deep.zip": (
         zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.txt": "甲"})})})}),
@@ -107,8 +108,7 @@ BAD_FILES = {
     "a.rar": (b"Rar!\x1a\x07\0", "a rar archive; unpack"),
     "dump": ("-- MySQL dump\nCREATE TABLE a (b text);\n", "a SQL dump; .*CSV"),
     "page.xls": ("<html><table><tr><td>甲</td></tr></table></html>", "save it as xlsx"),
-    "notes.dat": (story(0), "JSON Lines, JSON.*--format"),
-    "either.txt": (f"体育\t{story(0)}\n财经\t{story(1)}\n", "--format tsv"),
+    "notes.dat": (story(0), "name it with --format"),
 }
 
 

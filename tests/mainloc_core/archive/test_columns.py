@@ -1,8 +1,5 @@
 import pytest
 
-from mainloc_core.archive.columns import text_of_record
-from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import BadArticleError
 from tests.mainloc_core.archive.reading import read, stories, story
 from tests.support import json_lines
 
@@ -33,7 +30,7 @@ def test_the_body_is_where_the_sentences_are(tmp_path, others):
     [
         ({"content": OTHER, "text": story(0)}, {}, "either content or text"),
         ({"a": OTHER, "essay": story(0), "title": "甲"}, {}, "either essay or a"),
-        ({"kind": "体育", "text": story(0)}, {"body_column": "kind"}, "hardly any Chinese"),
+        ({"kind": "体育", "text": story(0)}, {"body_column": "kind"}, "in the column text"),
         ({"text": story(0)}, {"body_column": "txet"}, "no column txet"),
         ({"content": "http://a.example", "name": story(0)[:12]}, {}, "the column name"),
     ],
@@ -81,11 +78,57 @@ def test_no_file_is_refused_over_its_outlet(tmp_path):
     assert read_records(tmp_path, stories(2), outlet_column="paper").column("outlet") == [None] * 2
 
 
-def test_a_record_by_itself():
-    record = {"title": "快讯", "msg": story(0), "来源": "某报"}
-    assert text_of_record(record, ReadOptions()) == ("快讯", story(0), "某报", None)
-    with pytest.raises(BadArticleError, match="no column stroy"):
-        text_of_record(record, ReadOptions(body_column="stroy"))
+def stories_with(**columns):
+    return [
+        {"body": story(n)} | {key: value.format(n=n + 1) for key, value in columns.items()}
+        for n in range(4)
+    ]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"publishdate": "0", "input_date": "2024-03-0{n}"},
+        {"date": "3月{n}日", "new_date": "2024-3-{n}"},
+        {"年": "2024", "月": "3", "日": "{n}"},
+        {"year": "2024", "date": "3月{n}日"},
+        {"when": "2024年3月{n}日", "crawl_time": "2025-01-01", "views": "4500{n}"},
+        {"published": "2024-03-0{n}", "checked": "2025-01-01"},
+    ],
+)
+def test_the_date_is_the_column_that_parses(tmp_path, columns):
+    reading = read_records(tmp_path, stories_with(**columns))
+    assert reading.dates == [f"2024-03-0{n} 00:00" for n in (1, 2, 3, 4)]
+
+
+def test_one_message_has_every_doubt_and_its_cures_work(tmp_path):
+    records = stories_with(asked="2024-03-0{n}", done="2024-04-0{n}", answer=OTHER + "{n}")
+    records = [{"message": each.pop("body"), **each} for each in records]
+    error = read_records(tmp_path, records).tally.error
+    assert "either message or answer may be the body: give --body-column" in error
+    assert "either asked or done may be the date: give --date-column (- for none)" in error
+    for date, first in (("asked", "2024-03-01 00:00"), ("-", "")):
+        reading = read_records(tmp_path, records, body_column="message", date_column=date)
+        assert (reading.bodies[0], reading.dates[0]) == (story(0), first)
+
+
+def test_a_title_link_and_outlet_under_unknown_names(tmp_path):
+    records = stories_with(
+        bt="第{n}座图书馆今天开门", home="某某路{n}号院某某楼", at="http://a.example/{n}.html",
+        pic="http://a.example/{n}.jpg", site_page="http://a.example/", origin="金华日报",
+    )  # fmt: skip
+    row = read_records(tmp_path, records).rows[0]
+    link = "http://a.example/1.html"
+    assert (row.title, row.id, row.url, row.outlet) == (records[0]["bt"], link, link, "金华日报")
+
+
+def test_a_column_with_far_more_text_is_never_passed_over(tmp_path):
+    records = stories_with(essay=OTHER * 9 + "{n}")
+    assert (
+        "most of the Chinese is in the column essay" in read_records(tmp_path, records).tally.error
+    )
+    reading = read_records(tmp_path, records, body_column=("body", "essay"))
+    assert reading.bodies[0] == f"{story(0)}\n{OTHER * 9}1"
 
 
 def test_a_link_is_kept_beside_an_id_and_stands_in_for_a_missing_one(tmp_path):

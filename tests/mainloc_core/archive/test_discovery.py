@@ -7,10 +7,8 @@ from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 
 from mainloc_core.archive import file_names
-from mainloc_core.archive.batches import read_articles
 from mainloc_core.archive.discovery import InputFile, find_files
 from mainloc_core.archive.file_names import extension_of, folder_fields, looks_like_file_name
-from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.portions import Portion
 from mainloc_core.errors import UsageError
 from tests.mainloc_core.archive.reading import cut, read, read_portions, stories, zipped
@@ -83,15 +81,3 @@ def test_a_consoles_folder_object_is_no_input(monkeypatch):
         assert find_files(["s3://console/empty/"]).files == {}
     finally:
         server.stop()
-
-
-def test_in_a_collection_a_round_up_is_one_article(tmp_path):
-    round_up = "各地简讯\n" + "".join(
-        f"第{n}条简讯标题\n本报讯 昨日有一场活动举行。\n" for n in range(20)
-    )
-    for number in range(30):
-        text = "一则短讯\n昨日有一场活动举行。" if number else round_up
-        (tmp_path / f"{number}.txt").write_text(text, encoding="utf-8")
-    assert sum(len(batch.rows) for batch in read_articles([str(tmp_path)], ReadOptions())) == 30
-    with pytest.raises(UsageError, match="may hold many"):
-        list(read_articles([str(tmp_path / "0.txt")], ReadOptions()))

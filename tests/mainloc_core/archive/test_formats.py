@@ -12,6 +12,7 @@ from contextlib import closing
 from datetime import datetime
 from xml.sax.saxutils import escape
 
+import brotli
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -19,7 +20,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mainloc_core.archive.batches import read_articles
-from mainloc_core.archive.content import zstd
+from mainloc_core.archive.content import content_chunks, zstd
+from mainloc_core.archive.discovery import look_at
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
@@ -262,8 +264,8 @@ def page(number):
 
 
 def warc(*responses):
-    def record(number, status, kind, content):
-        http = f"HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\n\r\n".encode() + content
+    def record(number, status, kind, content, header=""):
+        http = f"HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\n{header}\r\n".encode() + content
         head = (
             f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: http://news.example/{number}\r\n"
             f"Content-Type: application/http\r\nContent-Length: {len(http)}\r\n\r\n"
@@ -290,9 +292,10 @@ def test_pages_and_warc(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("mainloc_core.archive.file_names.has_web_extra", lambda: False)
-    for path, content in ((tmp_path / "a.html", page(0)), (tmp_path, None)):
-        with pytest.raises(UsageError, match=r"pip install 'mainloc\[web\]'"):
-            read(path, content)
+    monkeypatch.setattr("mainloc_core.archive.formats.detection.has_web_extra", lambda: False)
+    assert "pip install 'mainloc[web]'" in read(tmp_path / "a.html", page(0)).tally.error
+    with pytest.raises(UsageError, match=r"pip install 'mainloc\[web\]'"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
@@ -324,10 +327,62 @@ def test_an_empty_reply_does_not_hide_later_ones(tmp_path):
 
 def test_text_outside_the_records_of_xml_is_reported(tmp_path):
     records = "".join(f"<n{n}><text>{story(n)}</text></n{n}>" for n in range(30))
-    reading = read(tmp_path / "a.xml", f"<all>{records}<other>{story(0) * 20}</other></all>")
-    assert (len(reading.rows), list(reading.tally.skipped.values())) == (30, ["not in a <n>"])
+    little = read(tmp_path / "a.xml", f"<all>{records * 3}<other>{story(0) * 20}</other></all>")
+    assert (len(little.rows), little.skipped) == (90, {"a.xml, the text that is not in a <n>"})
+    much = read(tmp_path / "a.xml", f"<all>{records}<other>{story(0) * 20}</other></all>")
+    assert "would be in no row" in much.tally.error
 
 
 def test_a_sample_that_ends_within_a_reply_loses_none_of_it(tmp_path):
     replies = [{"data": stories(450)[start : start + 150]} for start in (0, 150, 300)]
     assert read(tmp_path / "a.jsonl", json_lines(replies)).bodies == list(map(story, range(450)))
+
+
+@pytest.mark.parametrize(
+    ("packing", "pack"),
+    [("gzip", gzip.compress), ("br", brotli.compress), ("zstd", zstd.compress), ("br", bytes)],
+)
+def test_a_compressed_response(tmp_path, packing, pack):
+    (record,) = warc((200, "text/html", pack(page(0)), f"Content-Encoding: {packing}\r\n"))
+    assert read(tmp_path / "a.warc", record).bodies[0].startswith(story(0))
+
+
+def test_a_pages_own_time_and_address(tmp_path):
+    head = '<base href="http://news.example/">'
+    head += '<meta property="article:published_time" content="2024-08-01T20:30:00Z">'
+    body = page(0).decode("gbk").partition("</head>")[2]
+    reading = read(tmp_path / "a.html", f'<html><head><meta charset="gbk">{head}</head>{body}')
+    assert (reading.dates, reading.column("url")) == (["2024-08-02 04:30"], [None])
+    assert reading.bodies[0].startswith(story(0))
+
+
+def test_a_hidden_sheet_is_skipped_unless_it_is_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", "openpyxl") as book:
+        FRAME.to_excel(book, sheet_name="shown")
+        FRAME[:2].to_excel(book, sheet_name="drafts")
+        book.sheets["drafts"].sheet_state = "hidden"
+    check(reading := read(tmp_path / "a.xlsx"))
+    assert reading.skipped == {"a.xlsx, sheet drafts"}
+    assert len(read(tmp_path / "a.xlsx", table="drafts").rows) == 2
+
+
+def test_rows_in_a_databases_log_are_read_and_change_the_file(tmp_path):
+    path, log = tmp_path / "a.db", tmp_path / "a.db-wal"
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        FRAME[:2].to_sql("news", database)
+        before, content = look_at(str(path)), read(path).tally.survey.content
+        assert look_at(str(path)) == before
+        FRAME[2:].to_sql("news", database, if_exists="append")
+        check(reading := read(path))
+        assert look_at(str(path)).stamp != before.stamp
+        size = sum(map(len, content_chunks(look_at(str(path)))))
+        assert reading.tally.survey.content.size == size > content.size
+        packed = zipped({each.name: each.read_bytes() for each in (path, log)})
+    assert "newest rows" in read(tmp_path / "a.zip", packed).tally.error
+
+
+def test_names_in_a_tar_from_chinese_windows(tmp_path):
+    name = "八月的新闻.txt"
+    content = tarred({name.encode("gbk").decode("utf-8", "surrogateescape"): story(0).encode()})
+    assert read(tmp_path / "a.tgz", content).rows[0].source_file.endswith(f"!/{name}")

@@ -69,8 +69,65 @@ def test_dates():
     assert partitioned.rows[0].kept == [DAYS[0]]
 
 
-def test_a_wide_table_with_no_header_is_refused_with_advice_that_works():
-    assert "--body-column 8" in read(MADE / "trafilatura.csv").tally.error
-    reading = read(MADE / "trafilatura.csv", body_column="8", date_column="7")
+def test_a_wide_table_with_two_dates_is_refused_with_advice_that_works():
+    assert "either #7 or #18 may be the date" in read(MADE / "trafilatura.csv").tally.error
+    reading = read(MADE / "trafilatura.csv", date_column="#7")
     assert [body[:2] for body in reading.bodies] == list(THREE)
+    assert [title[:2] for title in reading.column("title")] == list(THREE)
     assert [date[:10] for date in reading.dates] == DAYS
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("board_reply_beats_message.csv", {"date_column": "replyDate"}),
+        ("dated_blocks_with_subheads.txt", {"format": "blocks"}),
+        ("date_placeholder_beside_real.json", {}),
+        ("month_day_beside_full_date.xlsx", {}),
+        ("feedparser_source_object.json", {}),
+        ("visit_address_is_id.csv", {}),
+    ],
+)
+def test_three_articles_of_march(name, flags):
+    for flag in flags:
+        assert f"--{flag.replace('_', '-')}" in read(MADE / name).tally.error
+    reading = read(MADE / name, **flags)
+    texts = [f"{row.title}{body}" for row, body in zip(reading.rows, reading.bodies, strict=True)]
+    assert [city in text for city, text in zip(("义乌", "洛阳", "桂林"), texts, strict=True)] == [
+        True
+    ] * 3
+    assert [date[:10] for date in reading.dates] == ["2024-03-05", "2024-03-06", "2024-03-07"]
+
+
+@pytest.mark.parametrize("name", ["leads_dropped", "subitems_as_body"])
+def test_a_wechat_history_has_its_leads_and_the_articles_listed_in_them(name):
+    reading = read(MADE / f"wechat_history_{name}.json")
+    assert [title[:2] for title in reading.column("title")[::3]] == ["义乌", "洛阳", "桂林"]
+    assert [date[8:10] for date in reading.dates] == ["05"] * 3 + ["06"] * 3 + ["07"] * 3
+    assert "三亚" not in reading.bodies[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "first"),
+    [
+        ("feedparser_source_object.json", "outlet", ["金华日报", None, "桂林晚报"]),
+        ("page_outlet_is_copyright.html", "outlet", ["金华日报"]),
+        ("visit_address_is_id.csv", "id", ["https://www.example.gov.cn/a/0.html"]),
+        ("headline_tab_tab_url.txt", "id", ["http://news.example/0.html"]),
+        ("declared_charsets.warc", "title", ["深水埗屋邨火警"] * 3),
+        ("winrar_names.zip", "source_file", [f"{MADE}/winrar_names.zip!/新闻/八月.jsonl"]),
+        ("pages/short_h1.html", "title", ["三条公交线路下月起调整走向"]),
+        ("pages/logo_h1_2.html", "title", ["今年新建十二座街头公园"]),
+    ],
+)
+def test_the_first_values_of_a_column(name, column, first):
+    assert read(MADE / name).column(column)[: len(first)] == first
+
+
+@pytest.mark.parametrize("path", sorted((MADE / "pages").iterdir()), ids=lambda path: path.stem)
+def test_a_page_gives_its_article_and_no_menu(path):
+    reading = read(path)
+    is_second = path.stem.endswith("_2")
+    assert ("洛阳" if is_second else "金华") in reading.bodies[0]
+    assert not any(link in reading.bodies[0] for link in ("首页", "成都", "福州", "版权"))
+    assert reading.dates[0][:10] == ("2024-04-02" if is_second else "2024-03-05")

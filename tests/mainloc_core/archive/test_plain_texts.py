@@ -44,12 +44,12 @@ def test_one_article_loses_no_line(tmp_path, kind):
     assert (reading.rows[0].title + body).count("图书馆") == ONE[kind].count("图书馆")
 
 
-def test_among_many_files_each_is_an_article(tmp_path):
+def test_each_file_has_its_own_encoding_and_layout(tmp_path):
     (tmp_path / "1.txt").write_text("高雄港迎來郵輪\n一艘郵輪今天上午停靠高雄港。", "big5")
     (tmp_path / "2.txt").write_text(
         "连接：http://a.example/2\n标题：\n牡丹开了\n\n内容：\n人多。", "utf-8"
     )
-    (tmp_path / "3.txt").write_text("\n".join(STORIES[:5]), "gbk")
+    (tmp_path / "3.txt").write_text("\n".join(STORIES[:4]), "gbk")
     assert read(tmp_path).column("title") == ["高雄港迎來郵輪", "牡丹开了", STORIES[0]]
 
 
@@ -87,3 +87,14 @@ def test_headlines_are_refused_in_an_archive_in_markdown_and_among_many_files(tm
     for day in "123":
         (tmp_path / "days" / f"{day}.txt").write_text(MANY["headlines"], "utf-8")
     assert "--format lines" in read(tmp_path / "days").tally.error
+
+
+@pytest.mark.parametrize("neighbours", [0, 2, 40])
+def test_a_file_means_the_same_whatever_lies_beside_it(tmp_path, neighbours):
+    for number in range(neighbours):
+        (tmp_path / f"{number}.txt").write_text(story(number), "utf-8")
+    (tmp_path / "one.txt").write_text(ONE["no title"], "utf-8")
+    (tmp_path / "many.txt").write_text(MANY["titled blocks"], "utf-8")
+    reading = read(tmp_path)
+    assert "--format blocks" in reading.tally.error
+    assert len(reading.rows) == neighbours + 1

@@ -12,7 +12,6 @@ import pytest
 from odf import opendocument, table, text
 
 from mainloc_core.archive.chinese import is_garbled
-from mainloc_core.archive.formats.labelled import labelled_articles
 from tests.mainloc_core.archive.reading import read, stories, story, zipped
 from tests.support import json_lines
 
@@ -50,6 +49,7 @@ SHAPES = {
     "entities.rss": '\n<?xml version="1.0" encoding="gbk"?><rss><channel>'
     + each_as("<item><title>{title}</title><a>&nbsp;</a><description>{body}</description></item>")
     + "</channel></rss>",
+    "bracketed.txt": each_as("【标题】：{title}\n**内容：**{body}\n"),
     "dotted.zip": zipped({"./a.jsonl": json_lines(RECORDS)}),
 }
 
@@ -73,12 +73,14 @@ def test_words_above_labelled_articles_are_reported_and_shift_no_date(tmp_path):
     assert reading.skipped == {"a.txt, the text before record 1"}
 
 
-def test_labels_are_found_wherever_a_chunk_ends():
-    whole = each_as("【标题】：{title}\n**内容：**{body}\n第二段。\n")
-    expected = list(labelled_articles([whole], whole))
-    assert [each["标题"] for each in expected] == TITLES
-    for at in range(len(whole)):
-        assert list(labelled_articles([whole[:at], whole[at:]], whole)) == expected
+def test_a_lead_and_its_list_are_both_read_however_late_they_come(tmp_path):
+    lines = [{**each, "more": []} for each in stories(300)] + [{**RECORDS[0], "more": RECORDS[1:]}]
+    assert read(tmp_path / "a.jsonl", json_lines(lines)).bodies[300:] == BODIES
+
+
+def test_much_text_beside_a_list_of_articles_is_not_passed_over(tmp_path):
+    reply = {"list": stories(20), "other": REMARK * 10}
+    assert "would be in no row" in read(tmp_path / "a.json", json.dumps(reply)).tally.error
 
 
 @pytest.mark.parametrize("lines", ["1,2,3\n4,5,6", "他说,好,很好。\n我说,是,是的。"])
@@ -102,8 +104,7 @@ def test_a_ragged_row_between_stray_quotes_costs_only_itself(tmp_path):
 
 def test_a_teaser_is_not_taken_for_the_text(tmp_path):
     content = with_more(content="点击这里查看全文，了解更多内容")
-    assert "in the column essay" in read(tmp_path / "a.jsonl", content).tally.error
-    assert read(tmp_path / "a.jsonl", body_column="essay").bodies == BODIES
+    assert read(tmp_path / "a.jsonl", content).bodies == BODIES
 
 
 def test_a_notice_is_not_taken_for_an_empty_body(tmp_path):

@@ -89,3 +89,10 @@ def test_the_users_own_outlets_come_first(outlet, name):
 @given(st.lists(st.sampled_from([*"./:@ 网市\ud800", "gov", "cn", "www", "北京", "来源"])))
 def test_any_text_gives_a_place(parts):
     assert 0 <= Outlets(OwnNames()).place_of("".join(parts)) < len(load_places())
+
+
+def test_a_links_host_speaks_only_where_the_outlet_does_not():
+    outlets, link = Outlets(OwnNames()), "http://www.panzhihua.gov.cn/a/1.shtml"
+    city = outlets.place_of("攀枝花日报")
+    assert outlets.place_of(None, link) == outlets.place_of("本站", link) == city
+    assert outlets.place_of("金华日报", link) == outlets.place_of("金华日报") != city
