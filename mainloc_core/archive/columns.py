@@ -78,7 +78,7 @@ class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
             keys = filter(None, (named_column(tuple(fields), n) for n in options.body_columns))
             return "\n".join(filter(None, (article_text(fields[key]) for key in keys)))
         body = fields.get(columns.body or "")
-        if chinese_in(any_text(body)) or (options.body_column and columns.body):
+        if not any_text(body).isascii() or (options.body_column and columns.body):
             return body
         taken = {*columns[:-1], *map(parent_of, fields)}
         free = [key for key in fields if key not in taken and not is_beside_the_article(key)]

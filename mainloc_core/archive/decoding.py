@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import IO
@@ -35,6 +36,9 @@ def encoding_of(data: bytes) -> str:
         return ""
     if data.startswith(_UTF16_MARKS):
         return "utf-16"
+    with suppress(UnicodeDecodeError):  # the library's own answer, ten times sooner
+        data.decode()
+        return "utf-8"
     detector = EncodingDetector()
     words = (found[0] for found in islice(_WORD.finditer(data), _SAMPLE_WORDS))
     detector.feed(b" ".join(words)[:_SAMPLE_LENGTH], last=False)
@@ -52,7 +56,9 @@ class Text:
         self._start, self._rest = self._checked(next(chunks, b"")), chunks
         opening = self._start[:_OPENING_BYTES].decode(self.encoding or "ascii", "replace")
         self._has_bare_returns = "\r" in opening and "\n" not in opening
-        self.opening = opening.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+        if "\r" in opening:
+            opening = opening.replace("\r\n", "\n").replace("\r", "\n")
+        self.opening = opening.lstrip("\ufeff")
 
     def check(self, is_guessed: bool) -> None:
         """The wrong one of the Chinese encodings raises no error: it only reads as nonsense."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import cache
 from itertools import chain
 
 from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, keys_in
@@ -106,8 +107,9 @@ class FileReading:
         has_own_labels = layout.format == "labelled" and not options.named_columns
         if layout.format in _OWN_COLUMNS or has_own_labels:
             self.description = self.description or str(layout)
-            return self.pick(records, ColumnChoice(), source.member, options.without_roles())
-        choice, records = self.choose(records, layout)
+            choice, options = ColumnChoice(), _without_roles(options.keep_columns)
+        else:
+            choice, records = self.choose(records, layout)
         return self.pick(records, choice, source.member, options)
 
     def _finished(self, records: Iterator[Record]) -> Iterator[Record]:
@@ -155,3 +157,8 @@ class FileReading:
             skipped.pop(f"{path}, {more - 1:,} more ({reason})", None)
             part = f", {more:,} more ({reason})"
         skipped[printable(path + part)] = printable(reason)
+
+
+@cache
+def _without_roles(keep_columns: tuple[str, ...]) -> ReadOptions:
+    return ReadOptions(keep_columns=keep_columns)

@@ -63,9 +63,6 @@ class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
         names["body"] = next(iter(self.body_columns), None)
         return {role: name for role, name in names.items() if name}
 
-    def without_roles(self) -> "ReadOptions":
-        return ReadOptions(keep_columns=self.keep_columns) if self.named_columns else self
-
     @property
     def kept_names(self) -> list[str]:
         """The output's names for the kept columns. One that clashes with ours gets `input_`."""

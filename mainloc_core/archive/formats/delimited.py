@@ -29,7 +29,7 @@ def delimiter_of(text: Text, options: ReadOptions, usual: str) -> str:
 
 def table_delimiter(text: Text, options: ReadOptions) -> str | None:
     """Where the name does not say, a table has a header, tabs in all lines, or as many commas."""
-    for mark in filter(text.opening.__contains__, _DELIMITERS):
+    for mark in filter(text.opening[:300].__contains__, _DELIMITERS):
         lines = _top_lines(text)
         counts = {line.strip().count(mark) for line in lines[: max(2, len(lines) - 1)]}
         is_regular = (

@@ -25,7 +25,7 @@ _LABEL = re.compile(
     r"[ \u3000*]*+(?:\d{1,5}[、.．] ?)?+"
     r"(?:[【\[]([\w \u3000-]{1,30}+)[】\]][:：]?|([\w/ \u3000-]{1,30}+)\**+[:：](?!//))\**+"
 )
-_TITLE = re.compile(r"[题題]|[Tt]itle")  # a quick test, since most texts have no labels
+_TITLE = re.compile(r"(?:[题題]|itle)[*:：】\]]")  # a quick test, since most texts have no labels
 
 
 class Part(NamedTuple):
@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 def is_labelled(opening: str) -> bool:
     """Whether it starts with a label and has one for its text, or has several titles and texts."""
-    if not _LABEL.match(opening) and not _TITLE.search(opening):
+    if not _LABEL.match(opening) and not _TITLE.search(opening, 0, 300):
         return False
     above, *parts = _parts(opening.splitlines(True))
     # After a label that we do not know, indented ones are only the paragraphs of an article.
@@ -52,6 +52,10 @@ def is_labelled(opening: str) -> bool:
     if above.text:
         return roles["title"] > 1 and texts > 1 and not is_prose(above.text)
     return bool((texts and roles["title"]) or (roles["body"] and is_known)) or roles["title"] > 1
+
+
+def labelled_article(text: str) -> Fields:
+    return _fields_of(list(_parts(text.splitlines(True)))[1:])
 
 
 def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:

@@ -8,14 +8,14 @@ from itertools import groupby, pairwise
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import role_of
 from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.formats.labelled import DIVIDER, is_labelled, labelled_records
+from mainloc_core.archive.formats.labelled import DIVIDER, is_labelled, labelled_article
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fields, Record, Skip
 from mainloc_core.errors import UnreadableFileError
 
 _LONGEST_TITLE, _GREAT_LENGTH = 100, 10_000
 _DIVIDER, _BLANK_LINES = re.compile(f"^{DIVIDER}", re.M), re.compile(r"\n\s*\n")
-_ENDS_A_SENTENCE = re.compile(r"[。；]|[：．，]$|[^\d.]\.$")
+_SENTENCE_ENDS = ("：", "．", "，", ".")
 _HEADLINE = re.compile(r"(?!\s)(?:[^\u4e00-\u9fff]*+[\u4e00-\u9fff]){6}")
 # Indented, numbered, or like a sentence, a label or a question.
 _SUBHEAD = re.compile(r"\s|\W?[一二三四五六七八九十\d]+[、）).．]|.*，|.{,3}：|.*？\s*\n")
@@ -41,10 +41,8 @@ def titled(text: str) -> Fields:
 
 
 def article_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    if is_labelled(text.opening):
-        return labelled_records(text, options)
-    whole = text.whole()
-    return iter([(1, titled(whole))] if whole.strip() else [])
+    if whole := text.whole().strip():
+        yield 1, labelled_article(whole) if options.format and is_labelled(whole) else titled(whole)
 
 
 def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
@@ -61,13 +59,13 @@ def block_records(text: Text, options: ReadOptions) -> Iterator[Record]:
 def check_is_one_article(opening: str) -> None:
     """Refuse a list of headlines, a series of articles, or a great length."""
     lines = list(filter(str.strip, opening.split("\n")))
-    titles = [line for line in lines if "。" not in line and _is_title(line)]
+    titles = list(filter(_is_title, lines))
     is_titled = len(titles) > 1 and titles[0] == lines[0]
     if len(titles) > max(2, 0.9 * len(lines)) and _are_most(_HEADLINE.match, lines, 3):
         sign, format_ = "its lines look like headlines", "lines"
     elif not titles and _are_most(_ARTICLE_LINE.match, lines, 5):
         sign, format_ = "its lines start as articles do, or are as long", "lines"
-    elif is_titled and _is_series(opening):
+    elif is_titled and len(titles) > 4 and _is_series(opening):
         sign, format_ = "it is a series of texts, each with its title", "blocks"
     elif len(opening) > _GREAT_LENGTH:
         sign, format_ = "it is very long", "blocks" if is_titled else "lines"
@@ -93,7 +91,8 @@ def _are_most(test: Callable[[str], object], parts: list[str], fewest: int) -> b
 
 
 def _is_title(line: str) -> bool:
-    return len(line) <= _LONGEST_TITLE and not _ENDS_A_SENTENCE.search(line)
+    is_short = len(line) <= _LONGEST_TITLE and "。" not in line and "；" not in line
+    return is_short and not line.rstrip().removesuffix("...").endswith(_SENTENCE_ENDS)
 
 
 def _blocks(lines: Iterable[str], opening: str) -> Iterator[str]:

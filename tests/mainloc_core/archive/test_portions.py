@@ -9,7 +9,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mainloc_core.archive.discovery import look_at
@@ -17,6 +17,14 @@ from mainloc_core.archive.portions import Portion
 from tests.mainloc_core.archive.reading import cut, read, read_portions, stories, story, zipped
 from tests.support import json_lines
 
+# These tests also run without the project's conftest.py, which needs PyTorch.
+SEEDED = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
 TEXTS = st.lists(
     st.sampled_from([*'厦门😀a,;"\\\n\t\u2028{]', "\n\n", '",', "\n甲,乙,丙\n"]), max_size=12
 )
@@ -41,6 +49,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@settings(SEEDED)
 @given(bodies=BODIES, size=st.integers(1, 200), chunk=st.integers(100, 900))
 def test_no_record_is_lost_or_doubled_at_any_boundary(tmp_path, name, bodies, size, chunk):
     records = [{"id": str(n), "body": body, "desk": "要闻"} for n, body in enumerate(bodies)]
