@@ -15,6 +15,7 @@ from mainloc_core.errors import UnreadableFileError
 
 _LONGEST_TITLE, _GREAT_LENGTH = 100, 10_000
 _DIVIDER, _BLANK_LINES = re.compile(f"^{DIVIDER}", re.M), re.compile(r"\n\s*\n")
+_AFTER_BLANK = re.compile(r"^[^\S\n]*\n(?=[^\S\n]*\S)", re.M)
 _SENTENCE_ENDS = ("：", "．", "，", ".")
 _HEADLINE = re.compile(r"(?!\s)(?:[^\u4e00-\u9fff]*+[\u4e00-\u9fff]){6}")
 # Indented, numbered, or like a sentence, a label or a question.
@@ -81,7 +82,9 @@ def _is_series(opening: str) -> bool:
     """Three blocks with a divider, date or link each, or seven with a headline."""
     blocks = list(_blocks(opening.splitlines(True), opening))
     is_marked = is_prose if _DIVIDER.search(opening) else _BYLINE.search
-    return _are_most(is_marked, blocks, 3) or _are_most(lambda b: not _SUBHEAD.match(b), blocks, 7)
+    return _are_most(is_marked, blocks, 3) or _are_most(
+        lambda b: not _SUBHEAD.match(b.lstrip("\n")), blocks, 7
+    )
 
 
 def _are_most(test: Callable[[str], object], parts: list[str], fewest: int) -> bool:
@@ -111,22 +114,26 @@ def _blocks(lines: Iterable[str], opening: str) -> Iterator[str]:
 
 
 def _from_titles(lines: Iterable[str], opening: str) -> Iterator[str]:
-    """If several titles have a date or a link, the others are subheads."""
-    headings = [run for is_heading, run in _runs(opening.split("\n")) if is_heading]
-    are_dated = sum(any(map(_BYLINE.match, run)) for run in headings[:-1]) > 1
-    block: list[str] = []
+    """If several titles have a date or a link, or follow a blank line, the others are subheads."""
+    headings = [run for is_heading, run in _runs(opening.splitlines(True)) if is_heading]
+    tests = (_BYLINE.search, _AFTER_BLANK.search, str.strip)
+    starts_block = next((t for t in tests if sum(map(bool, map(t, headings))) > 1), str.strip)
+    block = ""
     for is_heading, run in _runs(lines):
-        if block and is_heading and (not are_dated or any(map(_BYLINE.match, run))):
-            yield "".join(block)
-            block = []
-        block += run
-    if block:
-        yield "".join(block)
+        if block.strip() and is_heading and starts_block(run):
+            # What stands above a blank line, such as an editor's name, ends the article before.
+            title = _AFTER_BLANK.search(_BYLINE.split(run)[0])
+            yield block + run[: title.start() if title else 0]
+            block = run[title.start() if title else 0 :]
+        else:
+            block += run
+    if block.strip():
+        yield block
 
 
-def _runs(lines: Iterable[str]) -> Iterator[tuple[bool, list[str]]]:
-    """Of lines like titles, and of the paragraphs between them."""
-    return ((key, list(run)) for key, run in groupby(filter(str.strip, lines), _is_title))
+def _runs(lines: Iterable[str]) -> Iterator[tuple[bool, str]]:
+    """Of lines that are blank or like titles, and of the paragraphs between them."""
+    return ((key, "".join(run)) for key, run in groupby(lines, _is_title))
 
 
 def _dated(fields: Fields, otherwise: str | None = None) -> Fields:
