@@ -15,6 +15,7 @@ import msgspec
 from mainloc_core.archive.cells import any_text, article_text, cell_text, unwrapped
 from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import (
+    USUAL_NAMES,
     Columns,
     choose_columns,
     is_beside_the_article,
@@ -22,6 +23,7 @@ from mainloc_core.archive.column_names import (
     named_column,
     parent_of,
     role_of,
+    simplified,
 )
 from mainloc_core.archive.dates import read_date
 from mainloc_core.archive.options import NO_COLUMN, ReadOptions
@@ -35,7 +37,7 @@ _LABEL = 5  # Chinese characters: a category is shorter, and a headline longer
 _FAR_MORE = 4
 _FLAG = "name the text with --body-column, by name or by position from 1"
 _DATE_PARTS = (("year", "month", "day"), ("年", "月", "日"), ("year", "date"), ("年份", "日期"))
-_WRITTEN_DATE = re.compile(r"(?!.*://|.{40}|[\d.]+$)")
+_WRITTEN_DATE = re.compile(r"(?!.*://|.{40}|[\d.]+$).*\d{4}")
 _NOT_CHINESE = re.compile(r"<[^<>]*>|[^\u4e00-\u9fff]")
 _NAMES_A_TIME = re.compile("date|time|日期|时间|時間", re.I)
 _ANOTHER_TIME = re.compile("crawl|scrap|fetch|download|update|modif|采集|抓取|爬取|入库", re.I)
@@ -198,6 +200,7 @@ class _Sample:
         keys = [each.key for each in held if parent_of(each.key) == level]
         usual, summaries = ([self._all[k] for k in keys_for(r, keys)] for r in ("body", "summary"))
         summary = max((each.chinese for each in summaries), default=0)
+        usual = usual[:1] + [each for each in usual[1:] if simplified(each.key) in USUAL_NAMES]
         texts = [each for each in usual if _FAR_MORE * each.chinese > summary]
         texts = texts or [each for each in held if each in summaries or each.mostly(is_prose)]
         if not texts and self._keys[0] == "#1":

@@ -16,13 +16,13 @@ from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.records import LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
-_OPENING_BYTES = 1 << 15
+OPENING_BYTES = 1 << 15
 # The codec for each of the library's answers. What Windows calls Big5 is cp950.
 _CODECS, _OTHER_CODEC = {"UTF-8": "utf-8", "Big5": "cp950"}, "gb18030"
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # The library is slow by the byte and gives an encoding up at one bad byte, so it is shown few.
 _SAMPLE_LENGTH, _SAMPLE_WORDS = 96, 20
-_MOST_BLANK = 1 << 20  # bytes: blank lines pack to nothing, and are slow to read
+_MOST_BLANK_LINES = 250_000  # in a chunk: they pack to nothing, and are slow to read
 _MOST_NULS = 3  # more are a sign of UTF-16 without its mark, or of no text at all
 _WORD = re.compile(rb"[\x80-\xfe][\x30-\xfe]{0,%d}" % _SAMPLE_LENGTH)
 _ASCII = re.compile(r"[\x00-\x7f]+")
@@ -54,7 +54,7 @@ class Text:
     def __init__(self, chunks: Iterator[bytes], encoding: str | None = None) -> None:
         self.encoding = codecs.lookup(encoding).name.removesuffix("-sig") if encoding else ""
         self._start, self._rest = self._checked(next(chunks, b"")), chunks
-        opening = self._start[:_OPENING_BYTES].decode(self.encoding or "ascii", "replace")
+        opening = self._start[:OPENING_BYTES].decode(self.encoding or "ascii", "replace")
         self._has_bare_returns = "\r" in opening and "\n" not in opening
         if "\r" in opening:
             opening = opening.replace("\r\n", "\n").replace("\r", "\n")
@@ -90,12 +90,7 @@ class Text:
             yield chunk.replace(b"\r", b"\n") if self._has_bare_returns else chunk
 
     def utf8_lines(self) -> Iterator[bytes]:
-        """Of a line that is too long, the end is dropped."""
-        read_line = partial(stream_of(self.utf8_chunks()).readline, LONGEST_RECORD + 1)
-        for line in iter(read_line, b""):
-            yield line
-            while len(line) > LONGEST_RECORD and not line.endswith(b"\n"):
-                line = read_line()
+        return chain.from_iterable(map(io.BytesIO, _whole_lines(self.utf8_chunks())))
 
     def stream(self) -> IO[str]:
         """With every kind of line break as a newline."""
@@ -105,15 +100,27 @@ class Text:
         return map(within_limit, iter(partial(self.stream().readline, LONGEST_RECORD + 1), ""))
 
     def whole(self) -> str:
-        if len(self._start) <= _OPENING_BYTES and "\ufffd" not in self.opening:
+        if len(self._start) <= OPENING_BYTES and "\ufffd" not in self.opening:
             return self.opening
         return within_limit(self.stream().read(LONGEST_RECORD + 1))
 
     def _checked(self, chunk: bytes) -> bytes:
-        if len(chunk) >= _MOST_BLANK and not chunk.strip(b" \t\r\n\0"):
-            raise UnreadableFileError("it has a megabyte of nothing but blank lines; take them out")
+        if not chunk[:1000].strip(b" \t\r\n\0") and chunk.count(b"\n") > _MOST_BLANK_LINES:
+            raise UnreadableFileError("it has about a megabyte of blank lines; take them out")
         self.encoding = self.encoding or encoding_of(chunk)
         return chunk
+
+
+def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Cut again so that no line is in two parts. Of a line that is too long, the end is dropped."""
+    rest = b""
+    for chunk in chunks:
+        if end := chunk.rfind(b"\n") + 1:
+            yield rest + chunk[:end]
+            rest = chunk[end:]
+        elif len(rest) <= LONGEST_RECORD:
+            rest += chunk
+    yield rest
 
 
 def within_limit(record: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from itertools import chain
+from typing import Any
 
 from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, keys_in
 from mainloc_core.archive.content import ExpansionError
@@ -26,7 +27,7 @@ from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.text.folding import printable
 
-_SAMPLE_SIZE = 2_000_000
+_SAMPLE_SIZE = 1_000_000  # characters
 _MOST_SKIPS_NAMED = 20  # for one reason in one file
 # Their readers name the columns, so the flags for those are meant for the other inputs.
 _OWN_COLUMNS = ("article", "lines", "blocks", "markdown", "html", "warc")
@@ -72,7 +73,7 @@ class FileReading:
             held = list(parsed([record], self._options))  # a line may hold many
             first += held
             sample += (content for _, content in held if isinstance(content, dict))
-            size += len(str(record))
+            size += sum(map(_rough_size, held))
             if len(sample) >= SAMPLE_RECORDS or size > _SAMPLE_SIZE:
                 break
         choice = ColumnChoice.of(sample, self._options) if sample else ColumnChoice()
@@ -87,7 +88,7 @@ class FileReading:
         try:
             layout = layout_of(source, self._options)
             yield from self._source_entries(source, layout)
-            can_resume = source.lies_plain and layout.is_cuttable
+            can_resume = source.lies_plain and layout.is_cuttable and not layout.delimiter
         except NotNewsError as error:
             if self._file.is_alone:
                 raise
@@ -103,7 +104,7 @@ class FileReading:
         options = self._options
         records = read_records(source, layout, options)
         if layout.format in _GROWING:
-            records = self._finished(records)
+            records = self.finished(records)
         has_own_labels = layout.format == "labelled" and not options.named_columns
         if layout.format in _OWN_COLUMNS or has_own_labels:
             self.description = self.description or str(layout)
@@ -112,7 +113,7 @@ class FileReading:
             choice, records = self.choose(records, layout)
         return self.pick(records, choice, source.member, options)
 
-    def _finished(self, records: Iterator[Record]) -> Iterator[Record]:
+    def finished(self, records: Iterator[Record]) -> Iterator[Record]:
         """In a file that is being written, the last record may not be whole, and waits."""
         last: Record | None = None
         try:
@@ -162,3 +163,8 @@ class FileReading:
 @cache
 def _without_roles(keep_columns: tuple[str, ...]) -> ReadOptions:
     return ReadOptions(keep_columns=keep_columns)
+
+
+def _rough_size(record: Any) -> int:
+    values = record[1].values() if isinstance(record[1], dict) else record[1]
+    return sum(len(str(value)) for value in values)

@@ -1,6 +1,6 @@
 """Cut files into portions that can be read apart, and group the portions into shards of work.
 
-Plain JSON Lines on a disk is cut where it lies. Anything else is read through once, and
+Plain JSON Lines and CSV on a disk are cut where they lie. Anything else is read through once, and
 its entries are copied to spools.
 """
 
@@ -16,40 +16,52 @@ import numpy as np
 from mainloc_core.archive.cells import as_json, cell_text
 from mainloc_core.archive.columns import ColumnChoice
 from mainloc_core.archive.content import stored_chunks
-from mainloc_core.archive.decoding import Text
+from mainloc_core.archive.decoding import OPENING_BYTES, Text
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.entries import FileReading
 from mainloc_core.archive.file_names import PAGES, is_packed
+from mainloc_core.archive.formats.delimited import delimited_rows, starts_row
 from mainloc_core.archive.formats.detection import Layout, layout_of
 from mainloc_core.archive.formats.json_records import decode_line
+from mainloc_core.archive.formats.tables import Table
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import Entry, cause_of
+from mainloc_core.archive.records import Entry, Record, cause_of
 from mainloc_core.archive.sources import OpenFile
 from mainloc_core.archive.tally import FileTally, Survey
+from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import is_remote, read_bytes
 
 _PACKING, _PAGE_SLOWNESS = 3, 10  # how much more work a byte is than one of plain text
 _OPENING_WEIGHT = 1000  # opening a file costs about as much as this many bytes
+_TRIES_IN_A_CHUNK = 200
 _encode = msgspec.json.Encoder().encode
 
 Keep = Callable[[int, bytes], str]
 
 
+class Lines(msgspec.Struct, frozen=True, array_like=True):
+    """What the start of a file says about reading its other lines. JSON Lines has no delimiter."""
+
+    encoding: str
+    delimiter: str
+    header: tuple[str, ...]
+    choice: ColumnChoice
+
+
 class Portion(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A whole file, a range of its bytes (with a `choice`), or a copy of some entries (`spool`)."""
+    """A whole file, a range of its bytes (with `lines`), or a copy of some entries (`spool`)."""
 
     file: InputFile
     start: int = 0
     end: int = 0
     first_row: int = 1
-    choice: ColumnChoice | None = None
-    encoding: str = ""
+    lines: Lines | None = None
     spool: str = ""
 
     @property
     def weight(self) -> int:
         """About how many bytes of text would be as much work."""
-        if self.choice or self.spool:
+        if self.lines or self.spool:
             return self.end - self.start
         slowness = _PAGE_SLOWNESS if self.file.extension in (*PAGES, "warc") else 1
         return self.file.size * slowness * (_PACKING if is_packed(self.file.path) else 1)
@@ -75,8 +87,8 @@ def portion_entries(
     """A whole file has not been looked at before, so that a small one is opened only once."""
     if portion.spool:
         return (Entry(*decode_line(line)) for line in io.BytesIO(read_bytes(portion.spool)))
-    if portion.choice:
-        return _range_entries(portion, portion.choice, reading, options)
+    if portion.lines:
+        return _range_entries(portion, portion.lines, reading, options)
     return reading.entries()
 
 
@@ -108,41 +120,62 @@ def _cut_in_place(
     resume_at: int,
 ) -> tuple[FileTally, list[Portion]]:
     """The start is read a second time, by itself, so that the one pass need not parse anything."""
-    reading, text = FileReading(file, options), cast(Text, layout.text)
-    lines = Text(stored_chunks(file), options.encoding).utf8_lines()
-    choice, _ = reading.choose(enumerate(lines, 1), layout)
-    cuts = list(_cuts(text.chunks(), resume_at, size))
-    portions = [
-        Portion(file, start, end, row, choice, text.encoding)
-        for (start, row), (end, _) in pairwise(cuts)
-    ]
-    return FileTally(Survey(source.content(True), reading.description, resume_at > 0)), portions
+    reading, text, mark = FileReading(file, options), cast(Text, layout.text), layout.delimiter
+    table, again = Table(options, mark), Text(stored_chunks(file), options.encoding)
+    choice, _ = reading.choose(_records(again, table, mark, 1), layout)
+
+    def may_cut(chunk: bytes, at: int, offset: int) -> bool:
+        return not mark or (
+            offset >= OPENING_BYTES and starts_row(chunk, at, mark, len(table.header))
+        )
+
+    first = 0 if mark else resume_at
+    cuts = list(_cuts(text.chunks(), first, size, may_cut))
+    lines = Lines(text.encoding or "utf-8", mark, table.header, choice)
+    portions = [Portion(file, start, end, row, lines) for (start, row), (end, _) in pairwise(cuts)]
+    return FileTally(Survey(source.content(not mark), reading.description, first > 0)), portions
 
 
-def _cuts(chunks: Iterable[bytes], start: int, size: int) -> Iterator[tuple[int, int]]:
+def _cuts(
+    chunks: Iterable[bytes], start: int, size: int, may_cut: Callable[[bytes, int, int], bool]
+) -> Iterator[tuple[int, int]]:
     """The offset and the row of a line about every `size` bytes from `start`, and of the end."""
     if not start:
         yield 0, 1
     done, rows, wanted = 0, 1, start or size
     for chunk in chunks:
-        is_break = np.frombuffer(chunk, np.uint8) == ord("\n")
-        while at := chunk.find(b"\n", max(wanted - done - 1, 0)) + 1:
-            yield done + at, rows + int(np.count_nonzero(is_break[:at]))
-            wanted = done + at + size
+        is_break, tries = np.frombuffer(chunk, np.uint8) == ord("\n"), _TRIES_IN_A_CHUNK
+        while tries and (at := chunk.find(b"\n", max(wanted - done - 1, 0)) + 1):
+            if may_cut(chunk, at, done + at):
+                yield done + at, rows + int(np.count_nonzero(is_break[:at]))
+                wanted = done + at + size
+            else:
+                wanted, tries = done + at + 1, tries - 1
         done, rows = done + len(chunk), rows + int(np.count_nonzero(is_break))
     yield done, rows
 
 
+def _records(text: Text, table: Table, delimiter: str, first_row: int) -> Iterator[Record]:
+    if delimiter:
+        return table.records(delimited_rows(text, delimiter, first_row))
+    return enumerate(text.utf8_lines(), first_row)
+
+
 def _range_entries(
-    portion: Portion, choice: ColumnChoice, reading: FileReading, options: ReadOptions
+    portion: Portion, lines: Lines, reading: FileReading, options: ReadOptions
 ) -> Iterator[Entry]:
+    is_last = portion.end == portion.file.size
+    table = Table(options, lines.delimiter, lines.header if portion.start else ())
     try:
-        text = Text(
-            stored_chunks(portion.file, portion.start, portion.end), portion.encoding or "utf-8"
-        )
-        yield from reading.pick(
-            enumerate(text.utf8_lines(), portion.first_row), choice, "", options
-        )
+        text = Text(stored_chunks(portion.file, portion.start, portion.end), lines.encoding)
+        records = _records(text, table, lines.delimiter, portion.first_row)
+        records = reading.finished(records) if lines.delimiter and is_last else records
+        yield from reading.pick(records, lines.choice, "", options)
+        if not is_last and table.header != lines.header:
+            raise UnreadableFileError(
+                f"another header, of as many columns, comes after row {portion.first_row}; "
+                "in a file so large, give each table a file of its own"
+            )
     except Exception as error:
         reading.tally.error = cause_of(error)
 

@@ -1,6 +1,7 @@
 """CSV and TSV: rows of cells, however carelessly they were quoted."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +12,7 @@ from mainloc_core.archive.records import LONGEST_ARTICLE, LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
 _DELIMITERS = ",\t;|"
-_LONGEST_HEADER, _FEWEST_ROWS = 4000, 4
+_LONGEST_HEADER, _FEWEST_ROWS, _SEEN_AT_A_CUT = 4000, 4, 1 << 17
 
 
 def delimiter_of(text: Text, options: ReadOptions, usual: str) -> str:
@@ -51,10 +52,10 @@ def _roles_named(lines: Sequence[str], mark: str, options: ReadOptions) -> int:
     return max((len(roles_in(cells, options)) for cells in rows), default=0)
 
 
-def delimited_rows(text: Text, delimiter: str) -> Iterator[NumberedCells]:
+def delimited_rows(text: Text, delimiter: str, first_row: int = 1) -> Iterator[NumberedCells]:
     """A row is numbered by the line on which it starts."""
     csv.field_size_limit(LONGEST_RECORD)
-    lines, width = _Lines(text), 0
+    lines, width = _Lines(text, first_row), 0
     taken = lines.taken
     most_rows = 0.5 if delimiter == "\t" else 0.99  # as a share of the lines within quotes
     while True:
@@ -82,6 +83,15 @@ def delimited_rows(text: Text, delimiter: str) -> Iterator[NumberedCells]:
         # A stray quotation mark must not swallow the rows after its own.
         cells = taken[0].rstrip("\n").split(delimiter)
         yield lines.give_back_all_but_first(), cells
+
+
+def starts_row(data: bytes, at: int, delimiter: str, width: int) -> bool:
+    """Whether whole rows follow, and the next quotation mark that is not doubled closes no cell."""
+    mark, inside = re.escape(delimiter), '(?:[^"]++|"")*+'
+    cell = rf'(?:"{inside}"|(?!")[^{mark}\r\n]*+)'
+    rows = rf"(?:{cell}(?:{mark}{cell}){{{width - 1}}}[\r\n]++){{{_FEWEST_ROWS}}}"
+    pattern = re.compile(rf'(?={rows})(?!{inside}"[{mark}\r\n])'.encode())
+    return bool(pattern.match(data, at, at + _SEEN_AT_A_CUT))
 
 
 def _share_of_rows(lines: Sequence[str], delimiter: str, width: int) -> float:
@@ -112,9 +122,9 @@ def _share_of_rows(lines: Sequence[str], delimiter: str, width: int) -> float:
 class _Lines:
     """Lines that are remembered until their row is finished."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, first_row: int) -> None:
         self.taken: list[str] = []
-        self._lines, self._returned, self.row = text.lines(), deque[str](), 1
+        self._lines, self._returned, self.row = text.lines(), deque[str](), first_row
         self._escaped_row = 0
 
     def __iter__(self) -> Iterator[str]:

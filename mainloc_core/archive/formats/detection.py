@@ -39,7 +39,7 @@ _SIGNATURE = re.compile(
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
 _SQL = re.compile(r"^(CREATE TABLE|INSERT INTO|-- (MySQL|PostgreSQL|MariaDB) )", re.M)
 # Below a few lines of anything: an array of objects, or an object that goes on over its line.
-_JSON_DOCUMENT = re.compile(r'(?:[^{\n]*\n){0,3}(?:\[\s*[{\]]|\{\s*\n\s*"|\{.*[\[{]\s*\n)')
+_JSON_DOCUMENT = re.compile(r'(?:[^{\n]*\n){0,3}(?:\[\s*[{\]]|\{\s*\n\s*"|\{.*+(?<=[\[{])\n)')
 _JSON_LINE = re.compile(r'^\ufeff?\{ *"', re.M)
 _HTML = re.compile(
     r"(?:<\?.*?\?>|<!--.*?-->|\s)*+<(!doctype html|html|head|body|meta|table)\b", re.S
@@ -75,7 +75,7 @@ class Layout(NamedTuple):
 
     @property
     def is_cuttable(self) -> bool:
-        return self.format == "jsonl" and self.text is not None and self.text.is_cuttable
+        return self.format in ("jsonl", "csv", "tsv") and bool(self.text and self.text.is_cuttable)
 
     def __str__(self) -> str:
         if self.text:

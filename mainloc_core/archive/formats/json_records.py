@@ -72,6 +72,11 @@ def document_records(text: Text, options: ReadOptions) -> Iterator[Record]:
         open_arrays += between.count("[") - between.count("]")
         if between.strip(" \t\n,[]\ufeff") and not is_in_wrapper:
             yield row, Skip(f"the text before record {row}", _NOT_AN_OBJECT)
+        if start == len(buffer):
+            if not (buffer := stream.read(_READ_AT_ONCE)):
+                break
+            at = 0
+            continue
         try:
             value, at = _LENIENT.raw_decode(buffer, start)
             contents: list[Any] = (
@@ -90,14 +95,16 @@ def document_records(text: Text, options: ReadOptions) -> Iterator[Record]:
                 contents, at, is_in_wrapper = [], start + 1, True
             elif more := stream.read(len(buffer) - start + _READ_AT_ONCE):
                 contents, buffer, at = [], buffer[start:] + more, 0
-            elif start == len(buffer) and not open_arrays:
-                return
             elif row > 1 and buffer[start:].rstrip().endswith("]" if open_arrays else "}"):
                 at, open_arrays = len(buffer), 0
             else:
-                raise TruncatedError(f"record {row} is truncated or broken JSON") from error
+                raise TruncatedError(
+                    f"record {row} is truncated or broken JSON: {cause}"
+                ) from error
         yield from enumerate(contents, row)
         row += len(contents)
+    if open_arrays > 0:
+        raise TruncatedError(f"it is truncated after record {row - 1}")
 
 
 def _next_element(buffer: str, broken: int, after: int) -> int:
@@ -152,7 +159,7 @@ def _articles_in(holder: Fields, options: ReadOptions) -> list[Fields]:
         return records_in(rows, options)
     title, body = _text_keys(holder, options)
     has_body = options.body_column or role_of(body or "") == "body"
-    has_text = has_body and chinese_in(any_text(holder.get(body or "")))
+    has_text = has_body and isinstance(text := holder.get(body or ""), str) and not text.isascii()
     listed: list[Fields] = []
     rest: Fields = {}
     for key, held in holder.items():
@@ -161,14 +168,15 @@ def _articles_in(holder: Fields, options: ReadOptions) -> list[Fields]:
         inner = (_articles_in if isinstance(held, dict) else records_in)(held, options)
         are_articles = any(_is_article(each, bool(title) or key == body, options) for each in inner)
         # An article's own list holds articles only if they have a title and a text as it has.
-        if are_articles and (key == body or not has_text or {title, body} <= inner[0].keys()):
+        if are_articles and (not has_text or {title, body} <= inner[0].keys()):
             listed += inner
         else:
             rest[key] = held
     if not listed:
         return []
     keys = {key for key in listed[0] if role_of(key) and "." not in key}
-    if len(keys) > 1 and (keys <= rest.keys() or {title, body} <= keys):
+    # A feed has a title, a link and a description as its items do, and is no article.
+    if has_text or (len(keys) > 2 and keys <= rest.keys() and body != "description"):
         found, unread = [flattened(rest), *listed], 0
     else:
         beside = [v for v in rest.values() if isinstance(v, dict) and keys and keys <= v.keys()]

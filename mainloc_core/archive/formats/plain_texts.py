@@ -16,7 +16,7 @@ from mainloc_core.errors import UnreadableFileError
 _LONGEST_TITLE, _GREAT_LENGTH = 100, 10_000
 _DIVIDER, _BLANK_LINES = re.compile(f"^{DIVIDER}", re.M), re.compile(r"\n\s*\n")
 _AFTER_BLANK = re.compile(r"^[^\S\n]*\n(?=[^\S\n]*\S)", re.M)
-_SENTENCE_ENDS = ("：", "．", "，", ".")
+_SENTENCE_ENDS = ("：", "．", "，")
 _HEADLINE = re.compile(r"(?!\s)(?:[^\u4e00-\u9fff]*+[\u4e00-\u9fff]){6}")
 # Indented, numbered, or like a sentence, a label or a question.
 _SUBHEAD = re.compile(r"\s|\W?[一二三四五六七八九十\d]+[、）).．]|.*，|.{,3}：|.*？\s*\n")
@@ -62,7 +62,7 @@ def check_is_one_article(opening: str) -> None:
     lines = list(filter(str.strip, opening.split("\n")))
     titles = list(filter(_is_title, lines))
     is_titled = len(titles) > 1 and titles[0] == lines[0]
-    if len(titles) > max(2, 0.9 * len(lines)) and _are_most(_HEADLINE.match, lines, 3):
+    if len(titles) > 0.8 * len(lines) and _are_most(_HEADLINE.match, lines, 3):
         sign, format_ = "its lines look like headlines", "lines"
     elif not titles and _are_most(_ARTICLE_LINE.match, lines, 5):
         sign, format_ = "its lines start as articles do, or are as long", "lines"
@@ -95,7 +95,7 @@ def _are_most(test: Callable[[str], object], parts: list[str], fewest: int) -> b
 
 def _is_title(line: str) -> bool:
     is_short = len(line) <= _LONGEST_TITLE and "。" not in line and "；" not in line
-    return is_short and not line.rstrip().removesuffix("...").endswith(_SENTENCE_ENDS)
+    return is_short and not line.rstrip().endswith(_SENTENCE_ENDS)
 
 
 def _blocks(lines: Iterable[str], opening: str) -> Iterator[str]:

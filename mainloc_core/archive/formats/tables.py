@@ -61,9 +61,9 @@ class Table:
     Only the rows of a text file, which has a `delimiter`, can be ragged.
     """
 
-    def __init__(self, options: ReadOptions, delimiter: str = "") -> None:
+    def __init__(self, options: ReadOptions, delimiter: str = "", header: Cells = ()) -> None:
         self._options, self._delimiter = options, delimiter
-        self._use_header(())
+        self._use_header(header)
 
     def records(self, rows: Iterable[NumberedCells]) -> Iterator[Record]:
         rows = iter(rows)
@@ -86,7 +86,7 @@ class Table:
             )
         for row, cells in rows:
             text = cells[self._text_at] if len(cells) == len(self._names) else None
-            if type(cells) is list and type(text) is str and len(text) > LONGEST_NAME:
+            if type(cells) is list and type(text) is str and len(text) > 20:
                 yield row, dict(zip(self._names, cells, strict=False))
             elif self._is_header(cells):
                 self._use_header(cells)
@@ -98,7 +98,7 @@ class Table:
         header, names = _stripped(cells), dict[str, None]()
         for position, name in enumerate(header, 1):
             names[name if name and name not in names else f"#{position}"] = None
-        self._header, self._names = header, list(names)
+        self.header, self._names = header, list(names)
         self._needed = _width_of(header) or len(cells)
         self._known = USUAL_NAMES.union(filter(None, header))
         self._text_at = next((n for n, name in enumerate(header) if role_of(name) == "body"), -1)
@@ -109,7 +109,7 @@ class Table:
         if self._known.isdisjoint(names):
             return False
         roles = roles_in(cells, self._options)
-        return names == self._header or (
+        return names == self.header or (
             len(roles) > 1 and bool(roles & TEXT_ROLES) and _are_words(cells)
         )
 
@@ -123,8 +123,8 @@ class Table:
         return dict(zip(self._names, chain(cells, repeat(None)), strict=False))
 
 
-def _stripped(cells: Cells) -> list[str]:
-    return [(cell_text(cell) or "").lstrip("\ufeff").strip(' \t"') for cell in cells]
+def _stripped(cells: Cells) -> tuple[str, ...]:
+    return tuple((cell_text(cell) or "").lstrip("\ufeff").strip(' \t"') for cell in cells)
 
 
 def _width_of(cells: Cells) -> int:

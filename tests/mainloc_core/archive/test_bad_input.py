@@ -96,7 +96,7 @@ BAD_FILES = {
     "cut.xls": (b"\xd0\xcf\x11\xe0 and no more", "not a whole workbook"),
     "cut.db": (b"SQLite format 3\0" + b"x" * 200, "not a whole SQLite"),
     "bomb.jsonl.gz": (gzip.compress(b"x" * 5_000_000), "expands"),
-    "blank.jsonl.gz": (gzip.compress(b"\r\n" * 520_000 * 2 + MANY), "nothing but blank lines"),
+    "blank.jsonl.gz": (gzip.compress(b"\r\n" * 520_000 * 2 + MANY), "megabyte of blank lines"),
     "bomb.zip": (zipped({"a.jsonl": MANY[:999], "b.txt": gzip.compress(BOMB)}), "expands"),
     "deep.zip": (
         zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.txt": "甲"})})})}),

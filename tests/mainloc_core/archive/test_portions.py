@@ -57,6 +57,7 @@ def test_no_record_is_lost_or_doubled_at_any_boundary(tmp_path, name, bodies, si
     file, flags = look_at(str(tmp_path / name)), {"keep_columns": ("desk",), "encoding": "utf-8"}
     with (
         mock.patch("mainloc_core.archive.content.CHUNK", chunk),
+        mock.patch("mainloc_core.archive.portions.OPENING_BYTES", 20),
         mock.patch("mainloc_core.archive.entries.SAMPLE_RECORDS", 1),
     ):
         tally, portions = cut(file, tmp_path / "spools", size, **flags)
@@ -73,11 +74,24 @@ def test_large_json_lines_are_cut_where_they_lie(tmp_path):
     assert read_portions(portions).rows == read(tmp_path / "a.jsonl").rows
 
 
-def test_a_later_header_in_a_large_csv_is_followed(tmp_path):
+def test_a_large_csv_is_cut_where_it_lies(tmp_path):
+    records = [{**each, "body": f'{each["body"]}\n1,"二",3\n完'} for each in stories(3000)]
+    (tmp_path / "a.csv").write_bytes(b"News of August\n" + as_csv(records))
+    _, portions = cut(look_at(str(tmp_path / "a.csv")), tmp_path / "spools", 40_000)
+    assert len(portions) > 5
+    assert not (tmp_path / "spools").exists()
+    assert read_portions(portions).rows == read(tmp_path / "a.csv").rows
+
+
+def test_a_later_header_in_a_large_csv_is_followed_or_refused(tmp_path):
+    wider = [{"date": "2024-08-01", **each} for each in stories(2000)]
     reordered = [dict(reversed(each.items())) for each in stories(2000)]
-    (tmp_path / "a.csv").write_bytes(as_csv(stories(2000)) + as_csv(reordered))
-    reading = read_portions(cut(look_at(str(tmp_path / "a.csv")), tmp_path, 40_000)[1])
-    assert reading.bodies == list(map(story, range(2000))) * 2
+    readings = []
+    for later in (wider, reordered):
+        (tmp_path / "a.csv").write_bytes(as_csv(stories(2000)) + as_csv(later))
+        readings.append(read_portions(cut(look_at(str(tmp_path / "a.csv")), tmp_path, 40_000)[1]))
+    assert readings[0].bodies == list(map(story, range(2000))) * 2
+    assert "another header" in readings[1].tally.error
 
 
 @pytest.mark.parametrize("name", ["a.jsonl.gz", "a.parquet"])

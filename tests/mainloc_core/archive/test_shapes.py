@@ -31,6 +31,8 @@ def with_more(**more):
 SHAPES = {
     "comments.jsonl": with_more(comments=[{"content": REMARK, "time": "2024-08-01"}] * 3),
     "related.jsonl": with_more(related=[{"title": REMARK}] * 3),
+    "feed.json": json.dumps({"id": "f", "title": "频道", "description": "说明", "items": RECORDS}),
+    "cleaned.jsonl": json_lines({**each, "clean_text": each["body"][::2]} for each in RECORDS),
     "null.json": json.dumps({"data": [None, *RECORDS]}),
     "by_id.json": json.dumps({f"k{n}": {**each, f"x{n}": 1} for n, each in enumerate(RECORDS)}),
     "top_story.json": json.dumps({"list": RECORDS[:3], "top": RECORDS[3]}),
