@@ -129,9 +129,10 @@ def _articles_in(given: Any) -> Iterator[Any]:
     if isinstance(given, str | Mapping):
         yield given
     elif isinstance(given, pd.DataFrame):
+        names = list(given.columns)
         for start in range(0, len(given), _SLICE):
-            rows = given.iloc[start : start + _SLICE].to_numpy(dtype=object)
-            yield from (dict(zip(given.columns, row, strict=True)) for row in rows)
+            rows = given.iloc[start : start + _SLICE].to_numpy(dtype=object).tolist()
+            yield from (dict(zip(names, row, strict=True)) for row in rows)
     elif hasattr(given, "__arrow_c_stream__") and not isinstance(given, pd.Series):
         for chunk in pa.chunked_array(given).chunks:
             for start in range(0, len(chunk), _SLICE):

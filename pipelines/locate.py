@@ -14,6 +14,8 @@ from mainloc_core.errors import UsageError
 from pipelines import options
 from pipelines.command import Exit, Parser, log, number, print_json, run
 
+_CELLS = ("title", "body", "outlet", "year", "link")
+
 
 def build_parser() -> Parser:
     parser = Parser(prog="mainloc locate", description=__doc__)
@@ -21,11 +23,18 @@ def build_parser() -> Parser:
     add(
         "text",
         nargs="?",
+        default="-",
         help="a text, a file or folder of articles, or - for standard input",
     )
     add("--title", default="", help="the title for a text or standard input")
     add("--outlet", help="who published a text or standard input")
-    add("--date", type=_year, help="when a text or standard input was published, or its year")
+    add(
+        "--date",
+        dest="year",
+        metavar="DATE",
+        type=_year,
+        help="when a text or standard input was published, or its year",
+    )
     add("--mentions", action="store_true", help="with --json, list each place name too")
     add("--id", help="only the file's article with this id")
     add("--row", type=number(int, 1), help="only the file's article with this source_row")
@@ -46,9 +55,6 @@ def _year(date: str) -> int:
 
 def main(arguments: list[str]) -> int:
     flags = build_parser().parse_args(arguments)
-    if flags.text is None:  # --body-column takes a file that follows it for one more name
-        is_taken = len(flags.body_column or ()) > 1 and looks_like_file_name(flags.body_column[-1])
-        flags.text = flags.body_column.pop() if is_taken else "-"
     from mainloc_core.api import answer_all
     from mainloc_core.model.explanation import explain
     from mainloc_core.model.locator import shared_locator
@@ -56,16 +62,8 @@ def main(arguments: list[str]) -> int:
     choice, shown = options.model_choice(flags), 0
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for articles in articles_of(flags):
-        texts = [
-            (
-                a["title"],
-                a["body"],
-                flags.outlet or a.get("outlet"),
-                flags.date or a.get("year", 0),
-                a.get("link"),
-            )
-            for a in articles
-        ]
+        given = {key: value for key in ("outlet", "year") if (value := getattr(flags, key))}
+        texts = [tuple(map(({"year": 0} | each | given).get, _CELLS)) for each in articles]
         answers = answer_all(shared_locator(choice), texts, flags.candidates, flags.mentions)
         for article, answer in zip(articles, answers.to_pylist(), strict=True):
             if flags.json:
@@ -83,6 +81,9 @@ def main(arguments: list[str]) -> int:
 
 
 def articles_of(flags: argparse.Namespace) -> Iterator[list[dict[str, Any]]]:
+    bodies = flags.body_column or []
+    if flags.text == "-" and len(bodies) > 1 and looks_like_file_name(bodies[-1]):
+        flags.text = bodies.pop()  # --body-column took the file after it for one more name
     if flags.text == "-":
         if sys.stdin.isatty():
             raise UsageError("give a text or a file, or pipe one in")
