@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mainloc_core import schema
-from mainloc_core.output.folder import LEDGER, REJECTED, STAGING, OutputFolder, partition_of
-from mainloc_core.output.ledger import Ledger
-from mainloc_core.output.parts import part_schema, stage_parts
+from mainloc_core.output.folder.columns import inner_name, row_schema, with_columns, with_fields
+from mainloc_core.output.folder.layout import LEDGER, STAGING, OutputFolder, partition_of
+from mainloc_core.output.folder.ledger import Ledger
+from mainloc_core.output.folder.parts import stage_part
 from mainloc_core.output.settings import Settings
 
 
@@ -21,7 +21,7 @@ def write_folder(
     mentions: bool = False,
     excerpts: bool = False,
 ) -> None:
-    """A folder that can be read, but has no index for `extract`. A missing column is null."""
+    """A folder that can be read, but knows no input file. A missing column is null."""
     settings = Settings(
         keep_columns=tuple(kept),
         topics=tuple((name, name) for name in topics),
@@ -29,13 +29,20 @@ def write_folder(
         excerpts=excerpts,
     )
     folder, ledger = OutputFolder(str(location)), Ledger(settings=settings)
-    (location / REJECTED).mkdir(parents=True)
+    fields = row_schema(settings.columns)
     for province, rows in partitions:
-        partition = partition_of(province)
-        serials = pa.array(np.arange(len(rows), dtype=np.uint64))
-        groups = map(pa.table, rows.append_column(schema.SERIAL, serials).to_batches(25_000))
-        fields = part_schema(ledger.settings.columns, partition)
-        for name, part in stage_parts(folder, groups, fields).items():
-            folder.move(f"{STAGING}/{name}", f"{partition}/{name}")
-            ledger.parts[f"{partition}/{name}"] = part
+        rows = rows.rename_columns(list(map(inner_name, rows.column_names)))
+        models = rows["model"].fill_null("") if "model" in rows.column_names else [""] * len(rows)
+        unread = {
+            "model": models,
+            "record": np.arange(len(rows)),
+            "vanished": np.zeros(len(rows), bool),
+        }
+        add_part(folder, ledger, with_fields(with_columns(rows, unread), fields), province)
     folder.save(LEDGER, ledger)
+
+
+def add_part(folder: OutputFolder, ledger: Ledger, rows: pa.Table, province: str) -> None:
+    name, part = stage_part(folder, rows, ledger.settings.columns, partition_of(province))
+    folder.move(f"{STAGING}/{name.partition('/')[2]}", name)
+    ledger.parts[name] = part

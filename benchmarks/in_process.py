@@ -21,7 +21,7 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.portions import Portion
 from mainloc_core.model.choice import ModelChoice
 from mainloc_core.model.locator import worker_locator
-from mainloc_core.output.settings import Columns
+from mainloc_core.output.settings import OptionalColumns
 from mainloc_core.output.shards import Shard, ShardWriter
 from pipelines.runners.embedded import embedded_pipeline
 from transforms import LocateArticles
@@ -46,7 +46,7 @@ def stage_lines(articles: pd.DataFrame, model: ModelChoice) -> Iterator[str]:
         archive = look_at(str(save(articles, "jsonl", Path(folder, "archive"))))
         shard = Shard("shard", folder, [Portion(archive)], [], ReadOptions())
         locator, batches = worker_locator(model), read_batches(shard.portions, shard.options)
-        writer = ShardWriter(shard, Columns(), [archive.path])
+        writer = ShardWriter(shard, OptionalColumns())
         while True:
             with stage("read"):
                 batch = next(batches)

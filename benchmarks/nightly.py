@@ -2,9 +2,8 @@
 
     python -m benchmarks.nightly [ROWS]
 
-The folder is synthesised, in about 3 GB under TMPDIR: its parts repeat real rows, and its index has
-random entries, laid out as one large run leaves them. Each province also has the largest part that
-a night would merge.
+The folder is synthesised, in about 3 GB under TMPDIR: its parts repeat real rows under new ids,
+with random keys and sketches. Each province also has the largest part that a night would merge.
 """
 
 import json
@@ -14,26 +13,29 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Iterator
-from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from mainloc_core import schema
-from mainloc_core.output.entries import SIGHTING, SKETCH, STORY_KEY, VISIT_SHIFT, State
-from mainloc_core.output.folder import INDEX, LEDGER, REJECTED, STAGING, OutputFolder, partition_in
-from mainloc_core.output.index import KEY_SPACE, write_segment
-from mainloc_core.output.ledger import Ledger, load_ledger
-from mainloc_core.output.parts import GROUP_ROWS, part_schema, read_part, stage_parts
-from mainloc_core.output.stories import KEY_COUNT, SKETCH_BYTES
+from benchmarks.folders import add_part
+from mainloc_core.output.folder.columns import SKETCH_COLUMNS, with_columns
+from mainloc_core.output.folder.layout import (
+    LEDGER,
+    OutputFolder,
+    holds_articles,
+    partition_in,
+    province_of,
+)
+from mainloc_core.output.folder.parts import read_part
+from mainloc_core.output.formats.reading import load_ledger
+from mainloc_core.output.matching.sketches import SKETCH
 from mainloc_core.output.writing import TINY_PART_ROWS
 from pipelines.extract import SAMPLE
 
-_ROWS, _NIGHT, _ROWS_IN_SEGMENT = 10_000_000, 100, 30_000
+_ROWS, _NIGHT, _ROWS_IN_PART = 10_000_000, 100, 60_000
 _ARTICLES = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
 _CHARACTERS = "".join(article["body"] for article in _ARTICLES)
 
@@ -78,55 +80,29 @@ def _extract(news: Path, out: Path) -> str:
 def _synthesise(output: str, rows: int) -> None:
     folder = OutputFolder(output)
     ledger = load_ledger(folder)
-    serials = np.arange(rows, dtype=np.uint64) + np.uint64(ledger.next_visit << VISIT_SHIFT)
-    ledger.next_visit += 1
-    _add_parts(folder, ledger, serials)
-    _add_index(folder, ledger, serials)
+    names = list(filter(holds_articles, ledger.parts))
+    records = np.arange(rows) + ledger.next_record
+    ledger.next_record += rows
+    for name, own in zip(names, np.array_split(records, len(names)), strict=True):
+        real = read_part(folder, name, ledger.settings.columns, ledger.parts[name].index)
+        for some in np.split(own, range(TINY_PART_ROWS, len(own), _ROWS_IN_PART)):
+            add_part(folder, ledger, _like(real, some), province_of(partition_in(name)))
     folder.save(LEDGER, ledger)
 
 
-def _add_parts(folder: OutputFolder, ledger: Ledger, serials: np.ndarray) -> None:
-    names = [name for name in ledger.parts if partition_in(name) != REJECTED]
-    for name, own in zip(names, np.array_split(serials, len(names)), strict=True):
-        real, partition = next(read_part(folder, name)), partition_in(name)
-        real = real.drop_columns(["id", schema.SERIAL.name])
-        for some in (own[TINY_PART_ROWS:], own[:TINY_PART_ROWS]):
-            groups = (
-                real.take(np.arange(len(group)) % len(real))
-                .append_column("id", pa.array(group).cast(pa.string()))
-                .append_column(schema.SERIAL, pa.array(group))
-                for group in np.split(some, range(GROUP_ROWS, len(some), GROUP_ROWS))
-            )
-            fields = part_schema(ledger.settings.columns, partition)
-            for file, part in stage_parts(folder, groups, fields).items():
-                folder.move(f"{STAGING}/{file}", f"{partition}/{file}")
-                ledger.parts[f"{partition}/{file}"] = part
-
-
-def _add_index(folder: OutputFolder, ledger: Ledger, serials: np.ndarray) -> None:
-    chance, count = np.random.default_rng(0), -(-len(serials) // _ROWS_IN_SEGMENT)
-    spans = pairwise(KEY_SPACE * number // count for number in range(count + 1))
-    for layers in ledger.index.values():
-        layers.append([])
-    for span, some in zip(spans, np.array_split(serials, count), strict=True):
-        sightings = np.zeros(len(some), SIGHTING)
-        sightings["id_hash"] = chance.integers(*span, len(some), np.uint64)
-        for field in ("serial", "key", "article", "version"):
-            sightings[field] = some
-        sightings["state"] = State.SHOWN
-        sketches = np.zeros(len(some), SKETCH)
-        sketches["serial"] = sketches["story"] = some
-        sketches["sketch"] = np.frombuffer(chance.bytes(SKETCH_BYTES), np.uint8)
-        keys = np.zeros(len(some) * KEY_COUNT, STORY_KEY)
-        keys["story_key"] = chance.integers(*span, len(keys), np.uint64)
-        keys["serial"] = np.repeat(some, KEY_COUNT)
-        for table, entries in (
-            ("sightings", sightings),
-            ("sketches", sketches),
-            ("story_keys", keys),
-        ):
-            name = f"{INDEX}/{uuid.uuid4().hex}.{table}"
-            ledger.index[table][-1] += write_segment(folder, name, entries)
+def _like(real: pa.Table, records: np.ndarray) -> pa.Table:
+    chance, count = np.random.default_rng(records[0]), len(records)
+    sketches = np.zeros(count, SKETCH)
+    sketches["hashes"] = chance.integers(2**32, size=sketches["hashes"].shape)
+    columns = {
+        "id": pa.array(records + 10**9).cast(pa.string()),
+        "story": pa.array(records + 10**15).cast(pa.string()),
+        "record": records,
+        "sketch": pa.array(map(bytes, sketches), pa.binary()),
+    }
+    for name in ("key", "opening", "family", *SKETCH_COLUMNS.names[1:]):
+        columns[name] = pa.array(chance.integers(2**32, size=count), real[name].type)
+    return with_columns(real.take(np.arange(count) % len(real)), columns)
 
 
 if __name__ == "__main__":

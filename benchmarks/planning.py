@@ -10,27 +10,29 @@ import time
 from collections.abc import Iterator, Sequence
 from unittest import mock
 
+import pyarrow as pa
+
 from mainloc_core.archive.content import Content
 from mainloc_core.archive.discovery import Found, InputFile
 from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.model.choice import ModelChoice
-from mainloc_core.output.folder import INDEX, STAGING, partition_of
-from mainloc_core.output.index import KEY_SPACE, Segment
-from mainloc_core.output.ledger import Part, Yield
-from mainloc_core.output.matching import Match
-from mainloc_core.output.orders import MatchReceipt
-from mainloc_core.output.parts import FULL_PART_ROWS
+from mainloc_core.output.folder.blocks import SORTED_BLOCK_ROWS, Block
+from mainloc_core.output.folder.index import write_index
+from mainloc_core.output.folder.layout import STAGING, partition_of
+from mainloc_core.output.folder.ledger import Part, Yield
+from mainloc_core.output.folder.staging import StagedTask
+from mainloc_core.output.matching.tasks import Match, MatchReceipt
 from mainloc_core.output.settings import Request
-from mainloc_core.output.shards import Shard, ShardReceipt, Slice
-from mainloc_core.output.staging import StagedTask
-from mainloc_core.output.writing import PartitionWrite, SketchWrite, WriteReceipt
+from mainloc_core.output.shards import Shard, ShardReceipt
+from mainloc_core.output.writing import Write, WriteReceipt
 from pipelines.command import set_up_process
 from pipelines.run import update_folder
 from pipelines.runners import Runner
 
-_SHARDS, _ROWS_IN_SLICE, _PARTITIONS, _FILE_BYTES = 100_000, 278, 36, 100 << 20
-_ROWS = _ROWS_IN_SLICE * _PARTITIONS
-_SLICES = [Slice(partition_of(str(n)), 0, 1, _ROWS_IN_SLICE) for n in range(_PARTITIONS)]
+_SHARDS, _ROWS_IN_BLOCK, _PARTITIONS, _FILE_BYTES = 100_000, 278, 36, 100 << 20
+_ROWS, _ROWS_IN_PART = _ROWS_IN_BLOCK * _PARTITIONS, 60_000
+_BLOCKS = [Block(partition_of(str(n)), 0, 1, _ROWS_IN_BLOCK) for n in range(_PARTITIONS)]
+_ENTRIES = [Block("", 0, 250 * SORTED_BLOCK_ROWS, SORTED_BLOCK_ROWS)] * (_ROWS // SORTED_BLOCK_ROWS)
 
 
 class _SimulatedWorkers(Runner):
@@ -52,40 +54,21 @@ class _SimulatedWorkers(Runner):
 def _located(shard: Shard) -> ShardReceipt:
     file, survey = f"{STAGING}/{shard.name}.rows", Survey(Content(_FILE_BYTES, "", "", True), "")
     tallies = {portion.file.path: FileTally(survey, rows=_ROWS) for portion in shard.portions}
-    segments = {
-        table: [Segment(file, 0, _ROWS * each, 0, KEY_SPACE - 1, _ROWS)]
-        for table, each in (("sightings", 1), ("sketches", 1), ("story_keys", 4))
-    }
     yields = dict.fromkeys(tallies, Yield(_ROWS))
-    return ShardReceipt(
-        shard.name, file, list(tallies), shard.ids, tallies, yields, _SLICES, segments
-    )
+    return ShardReceipt(shard.name, file, shard.ids, _ROWS, _BLOCKS, _ENTRIES, tallies, yields)
 
 
-def _indexed(task: StagedTask, table: str) -> list[Segment]:
-    task.folder.write(name := f"{INDEX}/{task.name}.{table}", b"")
-    return [Segment(name, 0, 1, 0, 0, 0)]
-
-
-def _matched(task: Match) -> MatchReceipt:
-    return MatchReceipt(index={name: _indexed(task, name) for name in ("sightings", "story_keys")})
-
-
-def _written(task: PartitionWrite) -> WriteReceipt:
-    names = [
-        f"part-{task.name}-{n}" for n in range(len(task.staged) * _ROWS_IN_SLICE // FULL_PART_ROWS)
-    ]
-    for name in names:
+def _written(task: Write) -> WriteReceipt:
+    parts = {}
+    for number in range(len(task.staged) * _ROWS_IN_BLOCK // _ROWS_IN_PART + 1):
+        name = f"part-{task.name}-{number}"
         task.folder.write(f"{STAGING}/{name}", b"")
-    return WriteReceipt({f"{task.partition}/{name}": Part(FULL_PART_ROWS) for name in names})
+        index = write_index(task.folder, pa.table({"id_hash": [0]}))
+        parts[f"{task.partition}/{name}"] = Part(_ROWS_IN_PART, index)
+    return WriteReceipt(parts)
 
 
-_RECEIPTS = {
-    Shard: _located,
-    Match: _matched,
-    PartitionWrite: _written,
-    SketchWrite: lambda task: WriteReceipt(index={"sketches": _indexed(task, "sketches")}),
-}
+_RECEIPTS = {Shard: _located, Match: lambda _: MatchReceipt(), Write: _written}
 
 
 def planning_lines(model: ModelChoice, shards: int = _SHARDS) -> Iterator[str]:
@@ -93,7 +76,7 @@ def planning_lines(model: ModelChoice, shards: int = _SHARDS) -> Iterator[str]:
     files = {path: InputFile(path, _FILE_BYTES, "") for path in paths}
     with (
         tempfile.TemporaryDirectory() as output,
-        mock.patch("mainloc_core.output.changes.look_at", files.get),
+        mock.patch("mainloc_core.output.planning.changes.look_at", files.get),
     ):
         for run in ("a first run", "a run with nothing new"):
             workers, request = _SimulatedWorkers(shards), Request(output, {"model": model.location})

@@ -1,10 +1,9 @@
 """Recall, precision and speed of finding reprints, on any JSON Lines files with title and body.
 
-    python -m benchmarks.stories FILE... [--fresh FILE...] [--pairs N]
+    python -m benchmarks.stories FILE... [--pairs N]
 
-Recall is measured on copies made here. Precision needs a reader: --pairs prints a seeded sample of
-the pairs that were found, and the table says how much of their whole text such pairs share.
-With --fresh, only pairs with an article from those further files count.
+Recall is measured on copies made here, which are located like any article. Precision needs a
+reader: --pairs prints a seeded sample of the pairs that were found and whose bodies differ.
 """
 
 import argparse
@@ -15,12 +14,17 @@ import time
 
 import fsspec
 import numpy as np
+import pyarrow as pa
 
-from mainloc_core.output.stories import first_copies, keys_of, sketch
+from mainloc_core import locate
+from mainloc_core.archive.dates import read_date
+from mainloc_core.output.folder.columns import places_of, with_columns
+from mainloc_core.output.matching.stories import sketch_columns, with_stories
 from mainloc_core.text.folding import fold
 from mainloc_core.text.markup import plain_text
 
-BATCH, COPIES, SHORTEST_COPIED = 230, 2000, 100
+BATCH, COPIES, SHORTEST_COPIED = 500, 1000, 100
+LEVELS = ("province", "city", "county", "country")
 BYLINES = (
     "新华社北京5月6日电（记者 王明）",
     "本报讯（记者 李华 通讯员 张伟）",
@@ -78,88 +82,73 @@ def read(paths):
     for path in paths:
         with fsspec.open(path, "rt", encoding="utf-8", compression="infer") as lines:
             for record in map(json.loads, lines):
-                yield plain_text(record.get("title") or ""), plain_text(record.get("body") or "")
+                texts = (plain_text(record.get(name) or "") for name in ("title", "body"))
+                yield *texts, read_date(record["published"]) if record.get("published") else None
 
 
-def sketches_of(articles):
-    batches = (articles[start : start + BATCH] for start in range(0, len(articles), BATCH))
-    return np.concatenate([sketch(*zip(*batch, strict=True)) for batch in batches])
+def rows_of(articles):
+    """As a run has them when it looks for their stories."""
+    tables = []
+    for start in range(0, len(articles), BATCH):
+        titles, bodies, times = zip(*articles[start : start + BATCH], strict=True)
+        found = locate([{"title": t, "body": b} for t, b in zip(titles, bodies, strict=True)])
+        columns = {name: pa.array(found[name]).cast(pa.string()) for name in LEVELS}
+        columns["published"] = pa.array(times, pa.timestamp("us", "UTC"))
+        tables.append(pa.table(columns | sketch_columns(titles, bodies)))
+    return pa.concat_tables(tables)
 
 
-def stories_of(sketches):
-    """The first row of each row's story: it follows the earliest link that any key gives."""
-    keys = keys_of(sketches)
-    rows, keys = np.nonzero(keys)[0], keys[keys != 0]
-    order = np.argsort(keys, kind="stable")
-    rows, firsts = rows[order], np.arange(len(sketches))
-    links = first_copies(keys[order], sketches[rows], np.zeros(len(rows), dtype=bool))
-    np.minimum.at(firsts, rows, rows[links])
-    while (firsts[firsts] != firsts).any():
-        firsts = firsts[firsts]
-    return firsts
+def stories_of(rows):
+    """The first row of each row's story."""
+    unnamed = {"story": pa.nulls(len(rows), pa.string()), "key": np.arange(len(rows), dtype="u8")}
+    names = with_stories(None, [], with_columns(rows, unnamed))["story"].to_numpy()
+    _, firsts, stories = np.unique(names, return_index=True, return_inverse=True)
+    return firsts[stories]
 
 
-def recall(articles, sketches, first_change, second_change):
-    """The share of copies that get their original's story, among all the other articles."""
+def recall(articles, rows, first_change, second_change):
+    """The shares of copies that get their original's story: of those placed alike, and of all."""
     chance = random.Random(1)
-    long_enough = [row for row, (_, body) in enumerate(articles) if len(body) >= SHORTEST_COPIED]
-    rows = chance.sample(long_enough, min(COPIES, len(long_enough)))
-    originals = sketches.copy()
-    originals[rows] = sketches_of(
-        [(articles[row][0], first_change(articles[row][1], chance)) for row in rows]
-    )
-    copies = sketches_of([("另一个标题", second_change(articles[row][1], chance)) for row in rows])
-    firsts = stories_of(np.concatenate([originals, copies]))
-    return np.mean(firsts[rows] == firsts[len(articles) :])
+    long_enough = [n for n, (_, body, _) in enumerate(articles) if len(body) >= SHORTEST_COPIED]
+    numbers = chance.sample(long_enough, min(COPIES, len(long_enough)))
+    chosen = [articles[n] for n in numbers]
+    originals = rows_of([(title, first_change(body, chance), at) for title, body, at in chosen])
+    copies = rows_of([("另一个标题", second_change(body, chance), at) for _, body, at in chosen])
+    others = rows.filter(~np.isin(np.arange(len(rows)), numbers))
+    firsts = stories_of(pa.concat_tables([originals, others, copies]))
+    is_found = firsts[: len(chosen)] == firsts[-len(chosen) :]
+    is_placed_alike = places_of(originals).to_numpy() == places_of(copies).to_numpy()
+    return is_found[is_placed_alike].mean(), is_found.mean()
 
 
 def overlap(one, other):
     """The share of the shorter text's runs of five characters that the longer has too."""
-    texts = (re.sub(r"\W", "", fold(body or title)) for title, body in (one, other))
+    texts = (re.sub(r"\W", "", fold(body or title)) for title, body, _ in (one, other))
     ours, theirs = ({text[at : at + 5] for at in range(len(text) - 4)} or {text} for text in texts)
     return len(ours & theirs) / min(len(ours), len(theirs))
-
-
-def timed(function, *arguments):
-    began = time.process_time()
-    return function(*arguments), time.process_time() - began
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+")
-    parser.add_argument("--fresh", nargs="+", default=[], help="files that set no threshold")
     parser.add_argument("--pairs", type=int, default=0, help="print so many pairs to read")
     parser.add_argument("--seed", type=int, default=1, help="of that sample")
     flags = parser.parse_args()
     articles = list(read(flags.files))
-    first_counted = len(articles) if flags.fresh else 0
-    articles += read(flags.fresh)
-    characters = sum(len(title) + len(body) for title, body in articles)
-
-    sketches, sketching = timed(sketches_of, articles)
-    firsts, matching = timed(stories_of, sketches)
-    print(f"{len(articles):,} articles of {characters // len(articles):,} characters")
-    print(f"Sketching {sketching / characters * 1e9:.1f} ns a character")
-    print(f"Matching {matching / characters * 1e9:.1f} ns a character")
-    title, body = max(articles[:100], key=lambda article: len(article[1]))
-    for count in (10_000, 100_000):
-        crowd = sketches_of([(title, f"第{number}版\n{body}") for number in range(count)])
-        print(f"Matching {count:,} variants of one text: {timed(stories_of, crowd)[1]:.2f} s")
-
+    rows, began = rows_of(articles), time.process_time()
+    firsts = stories_of(rows)
+    print(f"{len(articles):,} articles, matched in {time.process_time() - began:.2f} s of CPU")
     for kind, changes in KINDS.items():
-        print(f"Recall, {kind}: {recall(articles, sketches, *changes):.1%}")
+        alike, of_all = recall(articles, rows, *changes)
+        print(f"Recall, {kind}: {alike:.1%} of copies placed alike, and {of_all:.1%} of all")
 
-    rows = range(first_counted, len(articles))
-    pairs = [(articles[firsts[row]], articles[row]) for row in rows if firsts[row] != row]
-    overlaps = np.array([overlap(*pair) for pair in pairs])
-    print(f"{len(pairs):,} articles were taken for reprints")
-    for least in (0.5, 0.7, 0.9) if pairs else ():
-        print(f"  sharing {least:.0%} of the shorter text: {np.mean(overlaps >= least):.1%}")
+    found = [(articles[first], articles[n]) for n, first in enumerate(firsts) if first != n]
+    pairs = [(one, other) for one, other in found if one[1] != other[1]]
+    print(f"{len(found):,} were taken for reprints, {len(pairs):,} of them with another body")
     for pair in random.Random(flags.seed).sample(pairs, min(flags.pairs, len(pairs))):
-        print(f"\n{overlap(*pair):.0%}")
-        for title, body in pair:
-            print(f"  {title[:30]} | {body[:100]!r} … {body[-30:]!r} ({len(body):,})")
+        print(f"\n{overlap(*pair):.0%} of the shorter text is in the longer")
+        for title, body, _ in pair:
+            print(f"  {title[:30]} | {body[:60]!r} … {body[-20:]!r} ({len(body):,})")
 
 
 if __name__ == "__main__":

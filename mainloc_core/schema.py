@@ -56,8 +56,7 @@ MODEL = pa.field("model", pa.string())
 URL, TOPICS, EXCERPT = (pa.field(name, pa.string()) for name in ("url", "topics", "excerpt"))
 ADDED = pa.field("added", pa.timestamp("us", CHINA_TIME))
 REJECTED = pa.schema([SOURCE_FILE, SOURCE_ROW, ("reason", pa.string()), ("raw", pa.string())])
-# These travel beside the rows during a run, and are never columns of the output.
-KEY, SERIAL = pa.field("__key", pa.uint64()), pa.field("__serial", pa.uint64())
+KEY = pa.field("__key", pa.uint64())  # a digest of a record's id and text, and never in the output
 _PYARROW_OWN = ("__filename", "__fragment_index", "__batch_index", "__last_in_fragment")
 
 
@@ -79,7 +78,7 @@ def output_schema(
     return pa.schema([*fields, *(pa.field(name, pa.string()) for name in kept)])
 
 
-_TAKEN = {*output_schema(True, True, excerpts=True).names, KEY.name, SERIAL.name, *_PYARROW_OWN}
+_TAKEN = {*output_schema(True, True, excerpts=True).names, KEY.name, *_PYARROW_OWN}
 
 
 def kept_names(columns: Sequence[str]) -> list[str]:

@@ -14,10 +14,9 @@ import re2
 
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
+from mainloc_core.output.settings import Topics
 from mainloc_core.storage import Location
 from mainloc_core.text.folding import CODE_COUNT, fold_codes, printable
-
-Topics = tuple[tuple[str, str], ...]  # each one's name and pattern
 
 _HEADERS = ("name", "topic", "名称", "主题")
 _NAME_AND_PATTERN = re.compile(r"([^=＝]*)[=＝]?(.*)", re.DOTALL)
@@ -45,8 +44,6 @@ def read_topics(flags: Iterable[str], file: Location | None) -> Topics:
 
 def topics_in(topics: Topics, titles: Sequence[str], bodies: Sequence[str]) -> pa.Array:
     """For each article, the names of its topics joined by `;`, or null."""
-    if not topics:
-        return pa.nulls(len(bodies), pa.string())
     search, names = compiled(topics).Match, []
     for title, body in zip(titles, bodies, strict=True):
         found = {*(search(title) or ()), *(search(body) or ())}
@@ -72,7 +69,7 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _in_file(file: Location) -> list[tuple[str, str, str]]:
-    written = []
+    written: list[tuple[str, str, str]] = []
     for row, (first, *others) in read_table(file):
         if first.startswith("#") or (not written and first.lower() in _HEADERS and others):
             continue

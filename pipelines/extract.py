@@ -16,9 +16,8 @@ from pipelines.command import Exit, Parser, number, run
 
 if TYPE_CHECKING:
     from mainloc_core.archive.discovery import Found
-    from mainloc_core.output.corrections import Correction
     from mainloc_core.output.run_record import RunRecord
-    from mainloc_core.output.settings import Request
+    from mainloc_core.output.settings import PlaceCorrection, Request
 
 log = logging.getLogger(__name__)
 SAMPLE, DEMO = Path(__file__).parent / "sample.jsonl", "mainloc-demo"
@@ -128,8 +127,8 @@ def main(arguments: list[str]) -> int:
 def prepare(flags: argparse.Namespace) -> tuple["Request", "Found"]:
     """Check the flags and find the files, before anything is written."""
     from mainloc_core.archive.discovery import find_files
-    from mainloc_core.output.folder import OutputFolder
-    from mainloc_core.output.ledger import remembered_settings
+    from mainloc_core.output.folder.layout import OutputFolder
+    from mainloc_core.output.folder.ledger import remembered_settings
 
     request = _request(flags)
     settings = request.settings(remembered_settings(OutputFolder(request.output)))
@@ -194,19 +193,20 @@ def _forgotten(words: list[str]) -> frozenset[str]:
     return frozenset(names)
 
 
-def _corrections(path: str) -> list["Correction"]:
+def _corrections(path: str) -> list["PlaceCorrection"]:
     from mainloc_core.analysis.corrections import read_corrections
     from mainloc_core.gazetteer.places import load_places
-    from mainloc_core.output.corrections import Correction
+    from mainloc_core.output.settings import PlaceCorrection
 
     places = load_places()
     return [
-        Correction(f"{path}: row {row}", id_, places[place].label, source_file, source_row)
-        for row, id_, place, source_file, source_row in read_corrections(path)
+        PlaceCorrection(sheet=path, **each._asdict() | {"place": places[each.place].label})
+        for each in read_corrections(path)
     ]
 
 
 def _dry_run(request: "Request", found: "Found") -> int:
+    from mainloc_core.output.folder.ledger import FORMAT_VERSION
     from mainloc_core.output.run_record import RunRecord, describe
     from pipelines.run import preview
 
@@ -216,8 +216,8 @@ def _dry_run(request: "Request", found: "Found") -> int:
     reads = list(plan.reads.values())
     megabytes = sum(read.file.size - read.resume_at for read in reads) / 1e6
     print("Dry run: nothing is written", *record.file_lines(), sep="\n")
-    if plan.ledger.format_version == 1:
-        print("Would migrate the folder from format 1")
+    if plan.ledger.format_version != FORMAT_VERSION:
+        print(f"Would migrate the folder from format {plan.ledger.format_version}")
     print(f"Would read {len(reads):,} of them ({megabytes:,.1f} MB) with {record.model}")
     for read in reads[:_FILES_LISTED]:
         print(f"  {read.file.path}: {describe(read.change, plan)}")

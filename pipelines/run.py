@@ -6,23 +6,26 @@ such steps, so that a night with nothing new is quick.
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
+
+from msgspec.structs import replace
 
 from mainloc_core.archive.discovery import Found
 from mainloc_core.errors import FolderBusyError
-from mainloc_core.output import migration
-from mainloc_core.output.commit import HeldFolder, held
-from mainloc_core.output.folder import OutputFolder
-from mainloc_core.output.intake import Intake, take_stock
-from mainloc_core.output.journal import pending_journal
-from mainloc_core.output.ledger import FORMAT_VERSION, checked_ledger
-from mainloc_core.output.matching import check_corrections, match_tasks
-from mainloc_core.output.orders import MatchReceipt
-from mainloc_core.output.plan import Plan
+from mainloc_core.output.commit import HeldFolder, checked_ledger, held
+from mainloc_core.output.folder.journal import pending_journal
+from mainloc_core.output.folder.layout import OutputFolder
+from mainloc_core.output.folder.ledger import FORMAT_VERSION
+from mainloc_core.output.folder.staging import StagedTask, finished_tasks, receipts_of
+from mainloc_core.output.formats.conversion import Migration
+from mainloc_core.output.manifest import StagedRun
+from mainloc_core.output.matching.tasks import MatchReceipt, check_corrections, match_tasks
+from mainloc_core.output.planning.outcomes import FileOutcomes
+from mainloc_core.output.planning.plan import Plan
 from mainloc_core.output.run_record import RunRecord
-from mainloc_core.output.settings import Job, Request
+from mainloc_core.output.settings import Request
 from mainloc_core.output.shards import CutReceipt, ShardReceipt
-from mainloc_core.output.staging import StagedTask, finished_tasks, receipts_of
 from mainloc_core.output.writing import WriteReceipt, write_tasks
 from pipelines.runners import Runner, RunnerChoice
 from pipelines.runners.progress import showing_progress
@@ -33,9 +36,11 @@ _ROWS_LIKE_A_SHARD = 50_000  # converting so many takes about as long as locatin
 def update_folder(request: Request, found: Found, runners: RunnerChoice) -> RunRecord:
     """Bring the folder up to date with the files that were found."""
     record = RunRecord.begin(request.output, found)
+    began = datetime.fromisoformat(record.started)
     with held(request.output) as output:
         if output.ledger.format_version != FORMAT_VERSION:
             _migrate(output, request, runners, record)
+        record.index_files_rebuilt = output.mend_index()
         plan = Plan.of(request, found.files, output.ledger, runners.workers)
         if plan.reads:
             plan.job.model.fetch()
@@ -43,16 +48,20 @@ def update_folder(request: Request, found: Found, runners: RunnerChoice) -> RunR
             with runners.start(plan.job.model, plan.smallest_shards) as runner:
                 cuts = _shard(plan, runner)
                 shards = _locate(plan, cuts, runner, record)
-                intake = take_stock(plan, found, cuts, shards)
-                matches = _match(output, intake, runner)
-                writes = _write(output, intake, matches, runner)
+                outcomes = FileOutcomes(plan, found, cuts, shards)
+                run = outcomes.staged_run(began)
+                matches = _match(output.folder, run, runner)
+                writes = _write(output.folder, run, matches, runner)
         else:
-            intake, matches, writes = take_stock(plan, found, [], []), [], []
-        output.commit(intake, matches, writes)
-
-        record.note_intake(intake)
+            shards, matches, writes = [], [], []
+            outcomes = FileOutcomes(plan, found, [], [])
+            run = outcomes.staged_run(began)
+        record.note_reading(outcomes, shards)
         record.note_plan(plan)
         record.note_rows(matches, writes)
+        if record.found_news or not run.ledger.last_new:
+            run.ledger.last_new = began
+        output.commit(run.ledger, writes)
         record.note_folder(output.ledger)
         record.save(output.folder)
     return record
@@ -66,7 +75,8 @@ def preview(request: Request, found: Found) -> Plan:
         raise FolderBusyError(f"a commit to {folder.root} is unfinished; the next run completes it")
     ledger = checked_ledger(folder)
     if ledger.format_version != FORMAT_VERSION:
-        ledger.settings = migration.settings_shown(folder, ledger)
+        upgraded = Migration(folder, request).ledger
+        ledger = replace(upgraded, format_version=ledger.format_version, parts=ledger.parts)
     return Plan.of(request, found.files, ledger, workers=1)
 
 
@@ -92,24 +102,24 @@ def _locate(
     return receipts_of(plan.folder, names, ShardReceipt)
 
 
-def _match(output: HeldFolder, intake: Intake, runner: Runner) -> list[MatchReceipt]:
+def _match(folder: OutputFolder, run: StagedRun, runner: Runner) -> list[MatchReceipt]:
     from transforms import MatchArticles
 
-    tasks = match_tasks(output.folder, intake.orders, runner.workers)
+    tasks = match_tasks(folder, run.manifest, runner.workers)
     runner.run(MatchArticles(), tasks)
-    matches = receipts_of(output.folder, _names(tasks), MatchReceipt)
-    check_corrections(matches)
+    matches = receipts_of(folder, _names(tasks), MatchReceipt)
+    check_corrections(run.manifest, matches)
     return matches
 
 
 def _write(
-    output: HeldFolder, intake: Intake, matches: list[MatchReceipt], runner: Runner
+    folder: OutputFolder, run: StagedRun, matches: list[MatchReceipt], runner: Runner
 ) -> list[WriteReceipt]:
     from transforms import WriteParts
 
-    tasks = write_tasks(output.folder, output.ledger.settings.columns, intake, matches)
+    tasks = write_tasks(folder, run.manifest, run.rows, matches)
     runner.run(WriteParts(), tasks)
-    return receipts_of(output.folder, _names(tasks), WriteReceipt)
+    return receipts_of(folder, _names(tasks), WriteReceipt)
 
 
 def _migrate(
@@ -119,16 +129,15 @@ def _migrate(
     from transforms import ConvertParts
 
     folder, old = output.folder, output.ledger
-    job = Job.of(request.output, request.settings(old.settings), request.device)
-    tasks = migration.conversions(folder, old)
-    with runners.start(job.model, old.rows // _ROWS_LIKE_A_SHARD) as runner:
+    migration = Migration(folder, request)
+    tasks = migration.tasks()
+    with runners.start(migration.job.model, old.rows // _ROWS_LIKE_A_SHARD) as runner:
         runner.run(ConvertParts(), tasks)
-        shards = receipts_of(folder, _names(tasks), ShardReceipt)
-        intake = migration.converted(folder, old, tasks, shards)
-        matches = _match(output, intake, runner)
-        writes = _write(output, intake, matches, runner)
-    output.commit(intake, matches, writes)
+        run = migration.staged_run(receipts_of(folder, _names(tasks), ShardReceipt))
+        writes = _write(folder, run, _match(folder, run, runner), runner)
+    output.commit(run.ledger, writes)
     record.migrated_from, record.rows_merged = old.format_version, old.rows - output.ledger.rows
+    record.files_lacking_flags = len(migration.waiting)
 
 
 def _names(tasks: Sequence[StagedTask]) -> list[str]:

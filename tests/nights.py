@@ -24,8 +24,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mainloc_core.output import index, matching, parts, plan, writing
+from mainloc_core.output import writing
+from mainloc_core.output.folder import blocks, index
+from mainloc_core.output.matching import tasks
 from mainloc_core.output.output import open_output
+from mainloc_core.output.planning import plan
 from pipelines.command import set_up_process
 from pipelines.extract import SAMPLE
 from tests.support import extract, json_lines, prose
@@ -35,7 +38,7 @@ ALIASES = ("蓝鲸纺织厂,绍兴市", "蓝鲸纺织厂,桂林市", "洛阳市,
 NIGHTS_IN_A_LIFE = 25
 
 
-class Record(NamedTuple):
+class Version(NamedTuple):
     """A version of an article. Reprints are other articles with the same `text`."""
 
     article: int
@@ -47,24 +50,32 @@ class Record(NamedTuple):
         """Most are unique, some are shared as row numbers are, and some articles have none."""
         if self.article % 5 == 0:
             return None
-        is_shared = self.article % 5 == 1 and self.article == self.text
-        return "7" if is_shared else f"a{self.article}"
+        return "7" if self.article % 5 in (1, 2) else f"a{self.article}"
+
+    @property
+    def day(self):
+        return date(2020, 1, 1) + timedelta(self.article // 4 * 9)
 
     def fields(self):
-        town = TOWNS[self.text % len(TOWNS)]
+        """Articles look alike: each is told from some other only by its day, title, outlet or
+        opening, and half of the texts are one template with another figure."""
+        town, text = TOWNS[self.text % len(TOWNS)], self.text
+        rest = prose(text % 2 and text, 14 + self.version)
         return {
             "id": self.id,
-            "title": f"{self.article}-{self.version}" if self.id else "无编号",
-            "body": f"{town}昨日举行活动，{town}居民到场。{prose(self.text, 14 + self.version)}",
-            "published": str(date(2020, 1, 1) + timedelta(self.article)) + f" 01:{self.version:02}",
+            "title": f"通报{self.article % 2}",
+            "body": f"{town}昨日举行第{text}场活动，{town}居民到场。{rest}",
+            "published": f"{self.day} {self.article % 4:02}:{self.version:02}",
+            "outlet": "甲乙"[self.article // 2 % 2],
             "desk": str(self.article),
         }
 
 
 def articles_in(rows):
-    """Each article was published on a day of its own, and each version in a minute of its own."""
-    days = (rows["published"].dt.tz_localize(None) - pd.Timestamp(2020, 1, 1)).dt.days
-    return rows.assign(article=days, version=rows["published"].dt.minute)
+    """The day and hour tell the article, and the minute its version."""
+    times = rows["published"].dt.tz_localize(None)
+    days = (times - pd.Timestamp(2020, 1, 1)).dt.days
+    return rows.assign(article=days // 9 * 4 + times.dt.hour, version=times.dt.minute)
 
 
 class Crawler:
@@ -86,13 +97,13 @@ class Crawler:
 
     def append(self):
         numbers = range(len(self.latest), len(self.latest) + self.chance.randint(1, 3))
-        self._add([Record(number, number) for number in numbers])
+        self._add([Version(number, number) for number in numbers])
 
     def repeat(self):
         self._add(self.chance.sample(self.records, min(2, len(self.records))))
 
     def reprint(self):
-        self._add([Record(len(self.latest), self.chance.choice(list(self.latest.values())).text)])
+        self._add([Version(len(self.latest), self.chance.choice(list(self.latest.values())).text)])
 
     def edit(self):
         name = self._some_file()
@@ -165,7 +176,8 @@ class Oracle:
         self.files = {}  # by name, every article that the file has held
         self.of_deleted_files = set()  # articles that a prune may keep
         self.unsure = set()
-        self.stories, self.corrected = {}, set()
+        self.versions = set()  # all that were read of those articles
+        self.stories, self.added, self.corrected = {}, {}, set()
         self.keeps_desk, self.aliases = False, None
 
     def commit(self, crawler, flags, corrected):
@@ -177,6 +189,7 @@ class Oracle:
         }
         for record in crawler.records:
             self.latest[record.article] = max(record, self.latest.get(record.article, record))
+        self.versions.update(crawler.records)
         held = {record.article for record in crawler.records}
         if flags.get("prune"):
             self.unsure = (self.latest.keys() - held) & self.of_deleted_files
@@ -199,12 +212,37 @@ class Oracle:
         assert (rejects, record["failed_files"], record["rows_in_output"]) == (0, {}, len(rows))
         for row in rows.itertuples():
             latest = self.latest[row.article]
-            assert self.stories.setdefault(latest.text, row.story) == row.story, "a story changed"
+            assert self.added.setdefault(row.article, row.added) == row.added
+            place, story = self.stories.get(row.article, (None, None))
+            assert place != row.code or story == row.story, "a story changed"
             assert row.corrected == (row.article in self.corrected)
             assert (row.province == "青海省") == row.corrected
             if latest in crawler.records:
                 self._check_held_row(row, latest, record["model"], crawler)
-        assert len(set(self.stories.values())) == len(self.stories), "two texts share a story"
+        self._check_stories(rows.assign(text=[self.latest[n].text for n in rows["article"]]))
+
+    def _check_stories(self, rows):
+        for _, story in rows.groupby("story"):
+            assert story["text"].nunique() == story["code"].nunique(dropna=False) == 1
+            assert story["published"].max() - story["published"].min() <= timedelta(30)
+
+    def check_replaced(self, rows, replaced):
+        """Every version that was read is in one of the two, and only once."""
+        both = pd.concat([rows, replaced])
+        found = sorted(zip(both["article"], both["version"], strict=True))
+        assert found == sorted((each.article, each.version) for each in self.versions)
+
+    def settle(self, committed):
+        """A row that a prune was free to keep or drop is now known, as is each row's story."""
+        articles = set(committed["article"])
+        self.latest = {n: self.latest[n] for n in articles}
+        self.versions = {each for each in self.versions if each.article in articles}
+        self.added = {n: added for n, added in self.added.items() if n in articles}
+        self.corrected &= articles
+        self.unsure = set()
+
+    def remember_stories(self, committed):
+        self.stories = {row.article: (row.code, row.story) for row in committed.itertuples()}
 
     def _check_held_row(self, row, latest, model, crawler):
         assert row.version == latest.version, f"an older version of {latest} is shown"
@@ -229,6 +267,8 @@ class Life:
         for _ in range(self.chance.randint(0, 3)):
             self.crawler.act()
         flags, corrected = self._flags()
+        if self.chance.random() < 0.1 and (files := sorted(self.out.glob("_mainloc/index/*"))):
+            self.chance.choice(files).write_bytes(b"")
         before = self._committed()
         was_killed = self._run(flags, self._death() if self.chance.random() < 0.85 else None)
         if not was_killed or self._committed() != before:
@@ -239,19 +279,21 @@ class Life:
 
     def _check(self, was_killed):
         output = open_output(str(self.out))
-        committed = list(articles_in(output.table(["published"]).to_pandas())["article"])
-        self.oracle.check_articles(committed)
-        # A row that a prune was free to keep or drop is now settled.
-        self.oracle.latest = {n: self.oracle.latest[n] for n in committed}
-        self.oracle.corrected &= set(committed)
-        self.oracle.unsure = set()
+        committed = articles_in(output.table(["published", "code", "story"]).to_pandas())
+        self.oracle.check_articles(list(committed["article"]))
+        self.oracle.settle(committed)
         if not was_killed:
             record = json.loads(max((self.out / "_runs").iterdir()).read_bytes())
             self.oracle.check(articles_in(pd.read_parquet(self.out)), record, self.crawler)
+            replaced = pd.read_parquet(self.out / "_replaced")
+            self.oracle.check_replaced(committed, articles_in(replaced))
             assert not list((self.out / "_mainloc/staging").iterdir())
+        self.oracle.remember_stories(committed)
         if any(self.out.glob("province=*/part-*")):
             seen = set(articles_in(pd.read_parquet(self.out, columns=["published"]))["article"])
-            assert self.seen.intersection(committed) <= seen, "a reader misses an earlier row"
+            assert self.seen.intersection(committed["article"]) <= seen, (
+                "a reader misses an earlier row"
+            )
             self.seen = seen
 
     def _committed(self):
@@ -259,7 +301,10 @@ class Life:
         state = self.out / "_mainloc"
         for path in (state / "staging/ledger.json", state / "ledger.json"):
             if path.exists() and (path.parent == state or (state / "journal.json").exists()):
-                return path.read_bytes()
+                ledger = json.loads(path.read_bytes())
+                ledger["parts"] = sorted(ledger["parts"])  # mending the index commits no run
+                ledger["files"] = {path: known[0] for path, known in ledger["files"].items()}
+                return ledger
         return None
 
     def _flags(self):
@@ -316,10 +361,10 @@ def _die():
 
 
 def make_everything_small():
-    """So that a few records fill several shards, tasks, parts and layers."""
-    plan.SMALLEST_SHARD, matching.TASK_BYTES, matching.LEAST_READ_BYTES = 6000, 6000, 0
-    parts.GROUP_ROWS, parts.FULL_PART_ROWS, writing.TINY_PART_ROWS = 3, 6, 2
-    index.SMALL_LAYER = 2
+    """So that a few records fill several shards, tasks, blocks and parts."""
+    plan.SMALLEST_SHARD, tasks.TASK_BYTES = 6000, 3000
+    writing.FULL_PART_BYTES, writing.TINY_PART_ROWS = 4000, 2
+    blocks.SORTED_BLOCK_ROWS, blocks.GROUP_BYTES, index.GROUP_ENTRIES = 2, 3000, 2
 
 
 def main():

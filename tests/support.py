@@ -54,7 +54,10 @@ def save(path, records, mode="w"):
 
 
 def rows_in(folder, without=(), **settings):
+    """Without `added`, in which any two runs differ, unless it is asked for by name."""
     rows = pd.read_parquet(folder, **settings).astype({"province": str}).drop(columns=list(without))
+    if "columns" not in settings:
+        rows = rows.drop(columns="added", errors="ignore")
     return rows.sort_values(
         [name for name in ("id", "source_file", "source_row") if name in rows]
     ).reset_index(drop=True)

@@ -10,7 +10,6 @@ from mainloc_core.archive.batches import read_batches
 from mainloc_core.errors import WorkerError
 from mainloc_core.output.settings import Job
 from mainloc_core.output.shards import Shard, ShardWriter
-from mainloc_core.topics import topics_in
 from transforms.model import ModelDoFn
 
 if TYPE_CHECKING:
@@ -69,14 +68,11 @@ class StageRows(beam.DoFn):
     def process(self, batch: ShardBatch) -> Iterator[str]:
         shard = batch.shard
         if batch.number == 0:
-            files = (portion.file.path for portion in shard.portions)
-            self._writer = ShardWriter(shard, self._columns, files, shard.ids)
+            self._writer = ShardWriter(shard, self._columns, self._topics, shard.ids)
         elif (shard.name, batch.number) != self._next:
             raise WorkerError("the runner parted the batches of a shard; it must fuse the steps")
         self._next = (shard.name, batch.number + 1)
-        texts = batch.articles.texts.plain
-        topics = topics_in(self._topics, texts[0::2], texts[1::2])
-        self._writer.add(batch.articles, batch.answers, batch.device, topics)
+        self._writer.add(batch.articles, batch.answers, batch.device)
         if batch.articles.is_last:
             self._writer.finish()
             yield shard.name

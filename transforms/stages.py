@@ -5,8 +5,8 @@ A task says where its data is, and every stage is one straight line, so nothing 
 
 import apache_beam as beam
 
-from mainloc_core.output.matching import Match
-from mainloc_core.output.migration import Conversion
+from mainloc_core.output.formats.conversion import Conversion
+from mainloc_core.output.matching.tasks import Match
 from mainloc_core.output.settings import Job
 from mainloc_core.output.shards import Cut
 from mainloc_core.output.writing import Write
@@ -38,21 +38,21 @@ class LocateShards(beam.PTransform):
 
 
 class MatchArticles(beam.PTransform):
-    """Find the repeats, edits and reprints among the staged records and the folder's own."""
+    """Find the repeats and edits among the staged records and the folder's own."""
 
     def expand(self, ranges: beam.PCollection) -> beam.PCollection:
         return ranges | "Match" >> beam.Map(_run)
 
 
 class WriteParts(beam.PTransform):
-    """Write each province's new Parquet parts, for the commit to put in place."""
+    """Find each province's stories and write its new parts, for the commit to put in place."""
 
     def expand(self, writes: beam.PCollection) -> beam.PCollection:
         return writes | "Write" >> beam.Map(_run)
 
 
 class ConvertParts(beam.PTransform):
-    """Stage the rows of a format 1 folder, as LocateShards does those of new files."""
+    """Stage the rows of a folder of an earlier format, as LocateShards does those of new files."""
 
     def expand(self, conversions: beam.PCollection) -> beam.PCollection:
         return conversions | "Convert" >> beam.Map(_run)

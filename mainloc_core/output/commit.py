@@ -6,13 +6,22 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from mainloc_core.archive.discovery import STATE_FOLDER
-from mainloc_core.output.folder import INDEX, JOURNAL, LEDGER, STAGING, OutputFolder
-from mainloc_core.output.intake import Intake
-from mainloc_core.output.journal import Journal, Move, finish_commit
-from mainloc_core.output.ledger import Ledger, Source, checked_ledger
-from mainloc_core.output.lock import locked
-from mainloc_core.output.orders import MatchReceipt
-from mainloc_core.output.staging import clear_staging, clear_unfinished
+from mainloc_core.output.folder.index import checked
+from mainloc_core.output.folder.journal import Journal, Move, finish_commit
+from mainloc_core.output.folder.layout import (
+    INDEX,
+    JOURNAL,
+    LEDGER,
+    STAGING,
+    OutputFolder,
+    holds_articles,
+    partition_in,
+)
+from mainloc_core.output.folder.ledger import READ_AGAIN, Ledger, check_parts
+from mainloc_core.output.folder.lock import locked
+from mainloc_core.output.folder.parts import index_for, read_part
+from mainloc_core.output.folder.staging import clear_staging, clear_unfinished
+from mainloc_core.output.formats.reading import load_ledger
 from mainloc_core.output.writing import WriteReceipt
 
 _NEXT_LEDGER = f"{STAGING}/ledger.json"
@@ -26,35 +35,52 @@ class HeldFolder:
         finish_commit(folder)
         clear_unfinished(folder)
         self.ledger = checked_ledger(folder)
-        listed = self.ledger.index_files
-        folder.clear(INDEX, keeping=lambda name: f"{INDEX}/{name}" in listed)
 
-    def commit(
-        self, intake: Intake, matches: Sequence[MatchReceipt], writes: Sequence[WriteReceipt]
-    ) -> None:
+    def mend_index(self) -> int:
+        """Make each index file that is damaged or gone again from its part, and give how many."""
+        folder, parts, files = self.folder, dict(self.ledger.parts), dict(self.ledger.files)
+        columns, mended = self.ledger.settings.columns, 0
+        indexes = folder.each(lambda part: checked(folder, part.index), list(parts.values()))
+        for name, index in zip(self.ledger.parts, indexes, strict=True):
+            if index is None:
+                rows = read_part(folder, name, columns, index=None)
+                index, mended = index_for(folder, rows, columns, partition_in(name)), mended + 1
+                # Only the texts can give back the sketches.
+                for path in rows["file"].unique().to_pylist() if holds_articles(name) else ():
+                    files[path] = replace(files[path], edition=READ_AGAIN)
+            parts[name] = replace(parts[name], index=index)
+        if parts != self.ledger.parts:
+            self._confirm_lock()
+            self.ledger = replace(self.ledger, parts=parts, files=files)
+            folder.sync({INDEX})
+            folder.save(LEDGER, self.ledger)
+            folder.sync({STATE_FOLDER})
+        return mended
+
+    def commit(self, ledger: Ledger, writes: Sequence[WriteReceipt]) -> None:
         """Make the folder what the receipts say, in such an order that no earlier row is absent.
 
         New parts come first and old ones go last. In between, a part that only gained rows is
         replaced under its own name, so the usual night changes each province in one step.
         """
-        folder, before, after = self.folder, self.ledger, _next_ledger(intake, matches, writes)
-        if after == before:
-            return
+        folder, parts = self.folder, dict(ledger.parts)
         additions, swaps = list[Move](), list[Move]()
         for write in writes:
-            for name in write.added:
+            for name in write.removed:
+                del parts[name]
+            for name, part in write.added.items():
+                target = write.swaps.get(name, name)
+                parts[target] = part
                 staged = f"{STAGING}/{name.partition('/')[2]}"
-                if name in write.swaps:
-                    swaps.append((staged, write.swaps[name]))
-                else:
-                    additions.append((staged, name))
-        removals = (before.parts.keys() - after.parts) | (before.index_files - after.index_files)
+                (additions if target == name else swaps).append((staged, target))
+        after = replace(ledger, parts=parts)
+        if after == self.ledger:
+            return
+        removals = sorted(self.ledger.parts.keys() - parts)
         self._confirm_lock()
         folder.save(_NEXT_LEDGER, after)
-        folder.sync({STAGING, INDEX} if after.index_files else {STAGING})
-        folder.save(
-            JOURNAL, Journal([*additions, *swaps, (_NEXT_LEDGER, LEDGER)], sorted(removals))
-        )
+        folder.sync({STAGING, INDEX})
+        folder.save(JOURNAL, Journal([*additions, *swaps, (_NEXT_LEDGER, LEDGER)], removals))
         folder.sync({STATE_FOLDER})
         finish_commit(folder)
         self.ledger = after
@@ -65,39 +91,14 @@ def held(output: str) -> Iterator[HeldFolder]:
     folder = OutputFolder(output)
     folder.check_is_ours()
     with locked(folder) as confirm_lock:
-        yield HeldFolder(folder, confirm_lock)
+        holder = HeldFolder(folder, confirm_lock)
+        yield holder
         clear_staging(folder)
+        listed = {part.index.name for part in holder.ledger.parts.values()}
+        folder.clear(INDEX, keeping=lambda name: f"{INDEX}/{name}" in listed)
 
 
-def _next_ledger(
-    intake: Intake, matches: Sequence[MatchReceipt], writes: Sequence[WriteReceipt]
-) -> Ledger:
-    ledger, orders = intake.ledger, intake.orders
-    parts = dict(ledger.parts)
-    for write in writes:
-        for name in write.replaced:
-            del parts[name]
-        parts |= {write.swaps.get(name, name): part for name, part in write.added.items()}
-    receipts: list[MatchReceipt | WriteReceipt] = [*matches, *writes]
-    written = {
-        table: [each for receipt in receipts for each in receipt.index.get(table, ())]
-        for table in orders.index
-    }
-    index = {table: layers.after(written[table]) for table, layers in orders.index.items()}
-
-    corrected: dict[int, str | None] = dict(ledger.corrections)
-    lost = dict[int, int]()
-    for match in matches:
-        corrected |= match.corrected
-        for visit, count in match.counts.lost.items():
-            lost[visit] = lost.get(visit, 0) + count
-    sources = {path: _recounted(source, lost) for path, source in ledger.sources.items()}
-    corrections = {article: place for article, place in corrected.items() if place}
-    return replace(ledger, parts=parts, index=index, sources=sources, corrections=corrections)
-
-
-def _recounted(source: Source, changes: dict[int, int]) -> Source:
-    if not source.lost:
-        return source
-    counts = {visit: count + changes.get(visit, 0) for visit, count in source.lost.items()}
-    return replace(source, lost={visit: count for visit, count in counts.items() if count})
+def checked_ledger(folder: OutputFolder) -> Ledger:
+    ledger = load_ledger(folder) if folder.exists(LEDGER) else Ledger()
+    check_parts(folder, ledger)
+    return ledger

@@ -12,11 +12,17 @@ from mainloc_core import schema
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.sources import MEMBER_MARK
 from mainloc_core.errors import UsageError
-from mainloc_core.output.folder import LEDGER, REJECTED, OutputFolder, partition_in, province_of
-from mainloc_core.output.format_1 import read_format_1
-from mainloc_core.output.journal import pending_journal
-from mainloc_core.output.ledger import FORMAT_VERSION, Ledger, load_ledger
-from mainloc_core.output.parts import opened_part
+from mainloc_core.output.folder.journal import pending_journal
+from mainloc_core.output.folder.layout import (
+    LEDGER,
+    REJECTED,
+    OutputFolder,
+    holds_articles,
+    partition_in,
+    province_of,
+)
+from mainloc_core.output.folder.ledger import FORMAT_VERSION, Ledger
+from mainloc_core.output.formats.reading import load_ledger, read_old_part
 from mainloc_core.storage import Location, canonical
 
 
@@ -35,7 +41,7 @@ class Output:
 
     def reading_of(self, source_file: str) -> ReadOptions:
         """The flags with which a row's file, or the archive that it is a member of, was read."""
-        files = self._ledger.sources
+        files = self._ledger.files
         known = files.get(source_file) or files.get(source_file.partition(MEMBER_MARK)[0])
         return msgspec.convert(known.reading if known else {}, ReadOptions)
 
@@ -54,7 +60,7 @@ class Output:
         for name, part in sorted(self._ledger.parts.items()):
             partition = partition_in(name)
             is_wanted = provinces is None or province_of(partition) in provinces
-            if part.rows and partition != REJECTED and is_wanted:
+            if part.rows and holds_articles(name) and is_wanted:
                 for rows in self._datasets_of(name, columns, filter):
                     yield from rows.to_batches(columns=list(columns), filter=filter)
 
@@ -72,8 +78,8 @@ class Output:
         spelled = "" if filter is None else str(filter)
         fields = pa.schema([f for f in self.schema if f.name in columns or f.name in spelled])
         province, optional = province_of(partition_in(name)), self._ledger.settings.columns
-        with opened_part(self._folder, self._staged.get(name, name)) as part:
-            yield from map(ds.dataset, read_format_1(part, province, optional, fields))
+        with self._folder.parquet(self._staged.get(name, name)) as part:
+            yield from map(ds.dataset, read_old_part(part, province, optional, fields))
 
     def _dataset(self, names: Sequence[str], fields: pa.Schema) -> ds.Dataset:
         folder = self._folder

@@ -5,19 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
+from zoneinfo import ZoneInfo
 
 import msgspec
 
 from mainloc_core.archive.discovery import Found
 from mainloc_core.archive.tally import FileTally
-from mainloc_core.output.changes import Change
-from mainloc_core.output.folder import RUNS, OutputFolder
-from mainloc_core.output.intake import Intake
-from mainloc_core.output.ledger import Ledger
-from mainloc_core.output.orders import MatchReceipt
-from mainloc_core.output.plan import Plan
+from mainloc_core.output.folder.layout import RUNS, OutputFolder
+from mainloc_core.output.folder.ledger import Ledger
+from mainloc_core.output.matching.tasks import MatchReceipt
+from mainloc_core.output.planning.changes import Change
+from mainloc_core.output.planning.outcomes import FileOutcomes
+from mainloc_core.output.planning.plan import Plan
 from mainloc_core.output.settings import Reading, Settings
+from mainloc_core.output.shards import ShardReceipt
 from mainloc_core.output.writing import WriteReceipt
+from mainloc_core.schema import CHINA_TIME
 
 log = logging.getLogger(__name__)
 _EXAMPLES, _DESCRIPTIONS_LOGGED = 3, 10
@@ -48,6 +51,7 @@ class RunRecord(msgspec.Struct):
     rows_by_province: dict[str, int] = {}
     rows_replaced: int = 0
     rows_edited: int = 0
+    rows_updated: int = 0
     rows_vanished: int = 0
     rows_pruned: int = 0
     rows_corrected: int = 0
@@ -56,6 +60,8 @@ class RunRecord(msgspec.Struct):
     rows_from_older_models: int = 0
     rows_in_output: int = 0
     shards_reused: int = 0
+    index_files_rebuilt: int = 0
+    last_new: datetime | None = None
 
     @classmethod
     def begin(cls, output: str, found: Found) -> "RunRecord":
@@ -67,40 +73,43 @@ class RunRecord(msgspec.Struct):
     def rejected_share(self) -> float:
         return sum(self.rejects.values()) / max(self.records_read, 1)
 
+    @property
+    def found_news(self) -> bool:
+        """Whether there was a new article or an edit, and not only new readings of old ones."""
+        return self.rows_written > self.rows_replaced - self.rows_edited
+
     def note_plan(self, plan: Plan) -> None:
         self.model, self.reading_flags = plan.job.model.label, plan.request.reading
         self.files_read_otherwise = plan.files_read_otherwise
-        self.files_lacking_flags = plan.files_lacking_flags
+        self.last_new = plan.ledger.last_new
         counted = (each for each in plan.changes if each.file.path not in self.failed_files)
         self.files = dict(Counter(describe(change, plan) for change in counted))
         if self.failed_files:
             self.files["failed"] = len(self.failed_files)
 
-    def note_intake(self, intake: Intake) -> None:
+    def note_reading(self, outcomes: FileOutcomes, shards: Sequence[ShardReceipt]) -> None:
         total, descriptions = FileTally(), Counter[str]()
-        for tally in intake.tallies.values():
+        for tally in outcomes.tallies.values():
             total.add(tally)
             descriptions[tally.survey.description if tally.survey else ""] += 1
         for description, count in descriptions.most_common(_DESCRIPTIONS_LOGGED):
             log.info("Read %s as %s", f"{count:,} files" if count > 1 else "1 file", description)
         self.skipped_files |= total.skipped
-        self.failed_files |= intake.failed_files
+        self.failed_files |= outcomes.failed
         self.records_read, self.rejects = total.rows + sum(total.rejects.values()), total.rejects
         self.unreadable_dates = total.unreadable_dates
-        self.devices = sorted({shard.receipt.device for shard in intake.shards} - {""})
-        self.read_closely = sum(shard.receipt.read_closely for shard in intake.shards)
+        self.devices = sorted({shard.device for shard in shards} - {""})
+        self.read_closely = sum(shard.read_closely for shard in shards)
 
     def note_rows(self, matches: Sequence[MatchReceipt], writes: Sequence[WriteReceipt]) -> None:
+        counts, by_province = Counter[str](), Counter[str]()
         for match in matches:
-            self.repeats += match.counts.repeats
-            self.rows_replaced += match.counts.replaced
-            self.rows_edited += match.counts.edited
-            self.rows_vanished += match.counts.vanished
-            self.rows_pruned += match.counts.pruned
-            self.rows_corrected += sum(place is not None for place in match.corrected.values())
-        by_province = Counter[str]()
+            counts.update(match.counts)
         for write in writes:
             by_province.update(write.new_rows)
+        self.repeats = counts.pop("repeats", 0)
+        for what, count in counts.items():
+            setattr(self, f"rows_{what}", count)
         self.rows_by_province = dict(by_province.most_common())
         self.rows_written = by_province.total()
 
@@ -121,7 +130,7 @@ class RunRecord(msgspec.Struct):
         if count := self.files_lacking_flags:
             yield (
                 "Files whose rows stand, because release 0.1 read them with aliases, a model "
-                f"folder or reading flags (give those again, or --reread): {count:,}"
+                f"folder or reading flags (give those again, with --reread): {count:,}"
             )
         by_reason = defaultdict(list)
         for name, reason in self.skipped_files.items():
@@ -134,18 +143,17 @@ class RunRecord(msgspec.Struct):
 
     def summary_lines(self) -> Iterator[str]:
         if self.migrated_from:
-            yield (
-                f"Migrated from format {self.migrated_from}, "
-                f"which merged {self.rows_merged:,} doubled rows. That format kept no flags, so "
-                "give any --aliases, --model or reading flags once more, and they are remembered"
-            )
+            yield f"Migrated from format {self.migrated_from}, merging {self.rows_merged:,} repeats"
         yield from self.file_lines()
         on = f" on {', '.join(self.devices)}" if self.devices else ""
         yield (
             f"Read {self.records_read:,} records in {self.seconds:.1f} s with {self.model}{on}: "
             f"{self.rows_written:,} rows written, {sum(self.rejects.values()):,} rejected, "
-            f"{self.repeats:,} repeats"
+            f"{self.repeats:,} repeats, {self.rows_edited:,} edits"
         )
+        if self.last_new and not self.found_news:
+            since = self.last_new.astimezone(ZoneInfo(CHINA_TIME))
+            yield f"Nothing new since {since:%Y-%m-%d %H:%M}, China's time"
         articles = self.rows_written + self.repeats
         if articles and (self.read_closely or self.settings.model == "accurate"):
             share = min(self.read_closely / articles, 1)
@@ -157,8 +165,10 @@ class RunRecord(msgspec.Struct):
         notes = {
             "Unreadable dates, left null": self.unreadable_dates,
             "Shards reused from an interrupted run": self.shards_reused,
+            "Damaged or missing index files that were rebuilt": self.index_files_rebuilt,
             "Earlier rows replaced": self.rows_replaced,
-            "Of those, by an edit": self.rows_edited,
+            "Of those, by an edit, and kept in _replaced": self.rows_edited,
+            "Rows that took newer values from a repeat": self.rows_updated,
             "Rows corrected": self.rows_corrected,
             "Rows kept though their records have vanished (see --prune)": self.rows_vanished,
             "Rows pruned": self.rows_pruned,

@@ -12,24 +12,14 @@ from mainloc_core import schema
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.gazetteer.own_names import OwnNames
 from mainloc_core.model.choice import ModelChoice, digest_of
-from mainloc_core.output.corrections import Correction
 
 Reading = dict[str, str | tuple[str, ...]]  # reading flags, under their names in ReadOptions
+Topics = tuple[tuple[str, str], ...]  # each one's name and pattern
 READING_FLAGS = tuple(name for name in ReadOptions.__struct_fields__ if name != "keep_columns")
-_FOUND_UNAIDED = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "gb18030",
-    "gbk",
-    "gb2312",
-    "big5",
-    "cp950",
-)
+_FOUND_UNAIDED = "ascii utf-8 utf-8-sig utf-16 gb18030 gbk gb2312 big5 cp950"
 
 
-class Columns(msgspec.Struct, frozen=True):
+class OptionalColumns(msgspec.Struct, frozen=True):
     """The optional columns, which every part of a folder has. `kept` are by their own names."""
 
     candidates: bool = False
@@ -54,13 +44,13 @@ class Settings(msgspec.Struct, frozen=True):
     candidates: int = 0
     mentions: bool = False
     excerpts: bool = False
-    topics: tuple[tuple[str, str], ...] = ()
+    topics: Topics = ()
     keep_columns: tuple[str, ...] = ()
     reading: Reading = {}
 
     @property
-    def columns(self) -> Columns:
-        return Columns(self.candidates > 0, self.mentions, self.keep_columns, self.excerpts)
+    def columns(self) -> OptionalColumns:
+        return OptionalColumns(self.candidates > 0, self.mentions, self.keep_columns, self.excerpts)
 
     def in_words(self) -> Iterator[str]:
         """Each setting that is not as it is by default."""
@@ -72,7 +62,7 @@ class Settings(msgspec.Struct, frozen=True):
             if name in ("aliases", "outlets"):
                 yield f"{flag} ({len(value):,} rows)"
             elif name == "topics":
-                yield f"{flag} ({', '.join(dict(value))})"
+                yield f"{flag} ({', '.join(dict(self.topics))})"
             elif isinstance(value, tuple):
                 yield " ".join([flag, *value])
             else:
@@ -87,6 +77,18 @@ def flag_of(setting: str) -> str:
     return setting.replace("_", "-")
 
 
+class PlaceCorrection(msgspec.Struct, frozen=True):
+    """`place` is a label. Where articles share the id, the fields after it say which is meant."""
+
+    sheet: str
+    row: int
+    id: str
+    place: str
+    source_file: str | None = None
+    source_row: int | None = None
+    title: str | None = None
+
+
 class Request(msgspec.Struct, frozen=True):
     """One run's flags. `given` has only the settings that it names."""
 
@@ -94,7 +96,7 @@ class Request(msgspec.Struct, frozen=True):
     given: dict[str, Any] = {}
     reading: Reading = {}
     forget: frozenset[str] = frozenset()
-    corrections: Sequence[Correction] = ()
+    corrections: Sequence[PlaceCorrection] = ()
     prune: bool = False
     reread: bool = False
     device: str = "auto"
@@ -106,7 +108,10 @@ class Request(msgspec.Struct, frozen=True):
         left = replace(remembered, **{name: getattr(Settings(), name) for name in forgotten})
         kept = tuple(dict.fromkeys([*left.keep_columns, *self.given.get("keep_columns", ())]))
         reading = self.reading_over(left.reading)
-        if "encoding" in reading and codecs.lookup(reading["encoding"]).name in _FOUND_UNAIDED:
+        if (
+            "encoding" in reading
+            and codecs.lookup(str(reading["encoding"])).name in _FOUND_UNAIDED.split()
+        ):
             del reading["encoding"]  # no later file needs it, and one in another would fail
         topics = tuple(dict([*left.topics, *self.given.get("topics", ())]).items())
         added_to = {"keep_columns": kept, "topics": topics, "reading": reading}
@@ -122,8 +127,8 @@ class Job(msgspec.Struct, frozen=True):
     output: str
     model: ModelChoice
     candidates: int = 0
-    columns: Columns = Columns()
-    topics: tuple[tuple[str, str], ...] = ()
+    columns: OptionalColumns = OptionalColumns()
+    topics: Topics = ()
 
     @classmethod
     def of(cls, output: str, settings: Settings, device: str) -> "Job":

@@ -19,8 +19,8 @@ from werkzeug.serving import make_server
 from mainloc_core import count, export, storage
 from mainloc_core.errors import FolderBusyError
 from mainloc_core.model.folder import ModelFolder
-from mainloc_core.output import lock
-from mainloc_core.output.folder import OutputFolder
+from mainloc_core.output.folder import lock
+from mainloc_core.output.folder.layout import OutputFolder
 from pipelines import extract
 from pipelines.command import Exit, run
 from tests.folders import folder_of, row

@@ -5,7 +5,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from mainloc_core.output import matching, plan
+from mainloc_core.output.matching import tasks as matching
+from mainloc_core.output.planning import plan
 from pipelines.runners.embedded import embedded_pipeline
 from tests.support import articles, extract, rows_in, runners_that, save
 
@@ -19,7 +20,6 @@ def archive(tmp_path):
 def many_tasks(monkeypatch):
     monkeypatch.setattr(plan, "SMALLEST_SHARD", 4000)
     monkeypatch.setattr(matching, "TASK_BYTES", 8000)
-    monkeypatch.setattr(matching, "LEAST_READ_BYTES", 0)
 
 
 def graph_of(stage, tasks):

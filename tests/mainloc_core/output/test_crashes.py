@@ -8,20 +8,24 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
-from mainloc_core.output import plan
-from mainloc_core.output.folder import JOURNAL, OutputFolder
+from mainloc_core.output.folder.layout import JOURNAL, OutputFolder
 from mainloc_core.output.output import open_output
-from tests.support import ROOT, articles, extract, ids_in, news, rows_in, runners_that, save
+from mainloc_core.output.planning import plan
+from tests.support import ROOT, articles, extract, ids_in, news, prose, rows_in, runners_that, save
 
 
 def test_a_reader_misses_no_row_between_any_two_steps_of_a_commit(
     tmp_path, inputs, out, monkeypatch
 ):
     """The edits swap two rows' provinces, which no order of renames alone could do safely."""
-    extract(
-        save(inputs / "a.jsonl", [news(1, "厦门市"), news(2, "洛阳市"), news(3, "桂林市")]), out
-    )
-    save(inputs / "b.jsonl", [news(1, "洛阳市"), news(2, "厦门市"), news(4, "桂林市")])
+
+    def report(number, town):
+        body = prose(number, 2) + news(number, town)["body"]
+        return news(number, body=body, published="2024-05-01")
+
+    first = [report(1, "厦门市"), report(2, "洛阳市"), report(3, "桂林市")]
+    extract(save(inputs / "a.jsonl", first), out)
+    save(inputs / "b.jsonl", [report(1, "洛阳市"), report(2, "厦门市"), report(4, "桂林市")])
     copies = []
 
     def copying(change):

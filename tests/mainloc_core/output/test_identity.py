@@ -6,8 +6,12 @@ import zipfile
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
-from tests.support import articles, extract, ids_in, json_lines, news, prose, rows_in, save
+from mainloc_core.errors import UsageError
+from tests.support import ROOT, articles, extract, ids_in, json_lines, news, prose, rows_in, save
+
+NIGHTS = ROOT / "tests/data/nights"
 
 
 def sources(out):
@@ -43,41 +47,140 @@ def test_days_joined_into_a_month_take_their_rows_along(inputs, today, out):
     assert sources(out) == [("month.jsonl", row) for row in (2, 3, 4, 5, 6, 1)]
 
 
+def version(number, clauses=14, **fields):
+    """Versions of one number have the same title, day and opening."""
+    return news(number, clauses=clauses, **{"published": "2024-05-01", "n": clauses, **fields})
+
+
+def versions_in(folder):
+    return list(rows_in(folder)["n"].astype(int))
+
+
+def read_nights(case, inputs, out, together, **flags):
+    for path in sorted((NIGHTS / case).iterdir()):
+        shutil.copy(path, inputs)
+        if not together:
+            extract(inputs, out, **flags)
+    extract(inputs, out, **flags)
+    return rows_in(out)
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("case", "rows", "stories"),
+    [
+        *((case, 3, 3) for case in ("rowid", "notices")),
+        *((case, 6, 6) for case in ("heads", "story_title", "story_long")),
+        ("url", 30, 30),
+        ("placeholder", 2, 2),
+        ("outlets", 7, 4),
+        ("story_days", 4, 4),
+    ],
+)
+def test_articles_that_only_look_alike_are_all_kept(inputs, out, together, case, rows, stories):
+    found = read_nights(case, inputs, out, together)
+    assert (len(found), found["story"].nunique()) == (rows, stories)
+    assert rows_in(out / "_replaced").empty
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("case", "values", "replaced"),
+    [
+        ("kept", {"published": "2024-08-02", "outlet": "金华日报", "status": "retracted"}, []),
+        ("datefix", {"published": "2024-08-01", "source_file": "day1"}, []),
+        ("retract", {"published": "2024-08-01 18:00", "source_file": "day2"}, [15]),
+    ],
+)
+def test_the_later_record_gives_its_values(inputs, out, together, case, values, replaced):
+    kept = "status" if "status" in values else None
+    (row,) = read_nights(case, inputs, out, together, keep_columns=kept).to_dict("records")
+    assert all(value in str(row[name]) for name, value in values.items())
+    earlier = rows_in(out / "_replaced")
+    assert (list(earlier["published"].dt.hour), set(earlier)) == (replaced, set(row))
+
+
+def test_a_correction_stays_with_its_article_when_the_id_is_used_again(inputs, out):
+    shutil.copy(NIGHTS / "rowid/day1.jsonl", inputs)
+    extract(inputs, out, corrections=NIGHTS / "rowid_correction.csv")
+    assert list(read_nights("rowid", inputs, out, False)["county"]) == [
+        "长兴县",
+        "平江县",
+        "永泰县",
+    ]
+
+
+def test_a_correction_with_no_place_is_refused(inputs, out):
+    read_nights("story_long", inputs, out, True)
+    with pytest.raises(UsageError, match="row 3"):
+        extract(inputs, out, corrections=NIGHTS / "story_long_blank_correction.csv")
+
+
 def test_an_edit_replaces_the_row_and_an_old_copy_does_not_bring_it_back(inputs, out):
-    first = [news(1), news(2, clauses=2), news(3)]
-    extract(save(inputs / "day1.jsonl", first), out)
+    first = [version(1), version(2, 60), version(3)]
+    extract(save(inputs / "day1.jsonl", first), out, keep_columns="n")
     before = rows_in(out)
-    edits = [news(1, "洛阳市", title="更正"), news(2, clauses=60, title="详讯")]
-    record = extract(save(inputs / "day2.jsonl", edits), out)
-    assert (record.rows_written, record.rows_replaced, record.rows_edited) == (2, 2, 2)
+    record = extract(save(inputs / "day2.jsonl", [version(1, 15), version(2, 2), first[2]]), out)
+    assert (record.rows_written, record.rows_edited, record.repeats) == (2, 2, 1)
     assert extract(save(inputs / "month.jsonl", first), out).repeats == 3
-    rows = rows_in(out)
-    assert list(rows["title"]) == ["更正", "详讯", "活动3"]
-    assert list(rows["city"]) == ["洛阳市", "厦门市", "厦门市"]
-    assert list(rows["story"]) == list(before["story"])
+    assert extract(inputs, out, candidates=1).rows_edited == 0
+    assert (versions_in(out), versions_in(out / "_replaced")) == ([15, 2, 14], [14, 60])
+    assert list(rows_in(out)["story"]) == list(before["story"])
 
 
-def test_the_later_version_is_by_date_and_then_by_the_order_of_the_input(inputs, out):
-    save(inputs / "day9.jsonl", [news(1, title="早"), news(2, title="晚", published="2024-05-02")])
-    save(inputs / "day10.jsonl", [news(1, title="晚"), news(2, title="早", published="2024-05-01")])
-    save(inputs / "feed.jsonl.1", [news(3, title="早"), news(4, title="晚", clauses=60)])
-    save(inputs / "feed.jsonl", [news(3, title="晚"), news(4, title="早", clauses=4)])
-    assert extract(inputs, out).repeats == 4
-    assert list(rows_in(out)["title"]) == ["晚"] * 4
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({}, {"title": "更正"}),
+        ({}, {"published": "2024-05-02"}),
+        ({}, {"body": "更正：" + news(1)["body"]}),
+        ({"outlet": "甲报"}, {"outlet": "乙报"}),
+        *(({name: None}, {name: None}) for name in ("id", "title", "published")),
+    ],
+)
+def test_anything_less_than_an_edit_is_another_row(inputs, out, first, second):
+    extract(save(inputs / "a.jsonl", [version(1, **first), version(1, 15, **second)]), out)
+    assert len(rows_in(out)) == 2
+
+
+def test_the_later_version_is_by_time_and_then_by_the_order_of_the_input(inputs, out):
+    save(inputs / "day9.jsonl", [version(1), version(2, 9, published="2024-05-01 10:00")])
+    save(inputs / "day10.jsonl", [version(1, 9), version(2)])
+    save(inputs / "feed.jsonl.1", [version(3)])
+    save(inputs / "feed.jsonl", [version(3, 9)])
+    assert extract(inputs, out, keep_columns="n").rows_edited == 3
+    assert (versions_in(out), versions_in(out / "_replaced")) == ([9] * 3, [14] * 3)
 
 
 def test_an_edit_that_is_undone_in_its_file_is_undone_in_the_row(inputs, out):
-    for title in ("初稿", "改稿", "初稿"):
-        extract(save(inputs / "a.jsonl", [news(1, title=title)]), out)
-        assert list(rows_in(out)["title"]) == [title]
+    for clauses, replaced in ((14, []), (15, [14]), (14, [15])):
+        extract(save(inputs / "a.jsonl", [version(1, clauses)]), out, keep_columns="n")
+        assert (versions_in(out), versions_in(out / "_replaced")) == ([clauses], replaced)
+
+
+def test_a_record_that_is_only_read_again_does_not_take_back_later_values(inputs, out):
+    table = inputs / "z.csv"
+    pd.DataFrame([news(1, status="draft", desk="财经")]).to_csv(table, index=False)
+    extract(inputs, out, keep_columns=["status", "desk"])
+    record = extract(save(inputs / "a.jsonl", [news(1, status="retracted")]), out)
+    assert (record.repeats, record.rows_updated, record.rows_written) == (1, 1, 0)
+    pd.DataFrame([news(2), news(1, status="draft", desk="财经")]).to_csv(table, index=False)
+    for named, flags in ((inputs, {}), (inputs, {"model": "paper"}), (table, {"candidates": 1})):
+        extract(named, out, **flags)
+        assert list(rows_in(out).loc[0, ["status", "desk"]]) == ["retracted", "财经"]
+
+
+def test_an_outlet_that_comes_later_places_the_article(inputs, out):
+    notice = {"id": "1", "body": "我县今日召开防汛工作会议，县长要求各乡镇落实责任。"}
+    for name, outlet in (("a", None), ("b", "安吉新闻网"), ("c", None)):
+        extract(save(inputs / f"{name}.jsonl", [{**notice, "outlet": outlet}]), out)
+    assert rows_in(out)[["county", "outlet"]].values.tolist() == [["安吉县", "安吉新闻网"]]
 
 
 def test_an_id_that_is_used_again_for_other_text_is_another_article(inputs, out):
-    extract(save(inputs / "a.jsonl", [news(number, id="1") for number in range(40)]), out)
-    edit = news(0, id="1", clauses=15, title="更正")
-    record = extract(save(inputs / "b.jsonl", [news(40, id="1"), edit]), out)
+    extract(save(inputs / "a.jsonl", [version(number, id="1") for number in range(40)]), out)
+    record = extract(save(inputs / "b.jsonl", [version(40, id="1"), version(0, 15, id=" 1")]), out)
     assert (record.rows_in_output, record.rows_edited) == (41, 1)
-    assert "活动0" not in set(rows_in(out)["title"])
 
 
 def test_with_no_id_the_date_is_part_of_the_identity(inputs, out):
@@ -120,3 +223,26 @@ def test_reprints_share_a_story_across_files_and_nights(inputs, out):
     stories = list(rows_in(out)["story"])
     assert stories[:3] == first_night
     assert [stories.index(story) for story in stories] == [0, 1, 0, 0, 4]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_story_has_one_place_and_spans_at_most_30_days(inputs, out, together):
+    days = ["2024-05-20", "2024-05-01", None, "2024-05-30", "2024-06-10", "2024-06-11"]
+    copies = [news(0, id=str(n), published=day) for n, day in enumerate(days)]
+    copies.append({**copies[0], "id": "6", "title": "厦门思明区举行活动"})
+    for number, copy in enumerate(copies):
+        save(inputs / f"{number}.jsonl", [copy])
+        if not together or copy is copies[-1]:
+            extract(inputs, out)
+    stories = rows_in(out).groupby("story")
+    assert (len(stories), stories["code"].nunique().max()) == (3, 1)
+    assert (stories["published"].max() - stories["published"].min()).max().days <= 30
+
+
+def test_a_corrected_row_leaves_its_story(tmp_path, inputs, out):
+    extract(save(inputs / "a.jsonl", [news(0, id=str(number)) for number in range(3)]), out)
+    (story,) = set(rows_in(out)["story"])
+    (tmp_path / "fix.csv").write_text("id,province\n0,青海省\n1,青海省\n", encoding="utf-8")
+    extract(inputs, out, corrections=tmp_path / "fix.csv")
+    first, second, third = rows_in(out)["story"]
+    assert first == second != third == story

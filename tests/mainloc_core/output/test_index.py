@@ -1,55 +1,63 @@
-import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
-from msgspec.structs import replace
+"""The index is checked by every run, and made again where it is damaged."""
 
-from mainloc_core.output.folder import OutputFolder
-from mainloc_core.output.index import (
-    KEY_SPACE,
-    SMALL_LAYER,
-    Layers,
-    Segment,
-    SortedTable,
-    entries_in,
-    write_segment,
-)
+import shutil
 
-WIDE = np.dtype([("key", "<u8"), ("serial", "<u8"), ("padding", "u1", 600)])  # three to a block
-KEYS = st.lists(st.integers(0, 12) | st.integers(KEY_SPACE - 3, KEY_SPACE - 1), max_size=30)
+import pandas as pd
+import pytest
 
+from mainloc_core.errors import UsageError
+from mainloc_core.output.folder import index
+from tests.support import articles, extract, ids_in, news, rows_in, save
 
-@given(st.lists(KEYS, max_size=3), KEYS, st.integers(0, 12), st.sampled_from([5, 13, KEY_SPACE]))
-def test_reading_by_key_or_range_agrees_with_a_scan(tmp_path_factory, stored, wanted, low, high):
-    folder, segments, pairs = OutputFolder(str(tmp_path_factory.mktemp("index"))), [], []
-    for number, keys in enumerate(stored):
-        entries = np.zeros(len(keys), WIDE)
-        entries["key"], entries["serial"] = keys, len(pairs) + 1 + np.arange(len(keys))
-        pairs += entries[["key", "serial"]].tolist()
-        segments += write_segment(folder, str(number), entries)
-    table, keys = SortedTable(folder, WIDE, segments), np.array(wanted, np.uint64)
-
-    def pairs_in(entries):
-        return sorted(entries[["key", "serial"]].tolist())
-
-    assert pairs_in(table.find(keys)) == sorted(pair for pair in pairs if pair[0] in wanted)
-    assert pairs_in(table.between(low, high)) == sorted(p for p in pairs if low <= p[0] < high)
-    first = dict(reversed(pairs))
-    assert table.lookup(keys)["serial"].tolist() == [first.get(key, 0) for key in wanted]
+DAMAGE = {
+    "zeroed": lambda path: path.write_bytes(bytes(path.stat().st_size)),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[:100]),
+    "one byte": lambda path: path.write_bytes(path.read_bytes().replace(b"PAR1\x15", b"PAR1\x16")),
+    "deleted": lambda path: shutil.rmtree(path.parent, ignore_errors=True),
+}
 
 
-def test_a_shifted_segment_is_found_under_its_new_serials(tmp_path):
-    layout, folder = np.dtype([("serial", "<u8"), ("value", "<u8")]), OutputFolder(str(tmp_path))
-    (segment,) = write_segment(folder, "a", np.array([(n, n) for n in range(1, 999)], layout))
-    table = SortedTable(folder, layout, [replace(segment, shift=5000)])
-    assert table.find(np.array([7, 5007, 5900], np.uint64)).tolist() == [(5007, 7), (5900, 900)]
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_index_is_rebuilt_without_the_input(inputs, out, damage):
+    old, edit = (news(9, clauses=clauses, published="2024-05-01") for clauses in (14, 15))
+    extract(save(inputs / "a.jsonl", [*articles([0, 1, 2, 2]), old, edit]), out)
+    before = rows_in(out)
+    (inputs / "a.jsonl").unlink()
+    for path in list(out.glob("_mainloc/index/*")):
+        if damage != "one byte" or b"PAR1\x15" in path.read_bytes():
+            DAMAGE[damage](path)
+    assert extract(inputs, out).index_files_rebuilt >= 5
+    pd.testing.assert_frame_equal(rows_in(out), before)
+    again = [*articles([1, 2, 3]), old, {**edit, "body": edit["body"] + "完。"}]
+    record = extract(save(inputs / "b.jsonl", again), out)
+    assert (record.rows_edited, record.index_files_rebuilt) == (1, 0)
+    assert ids_in(out) == [0, 1, 2, 3, 9]
 
 
-def test_years_of_nights_leave_few_layers_and_rewrite_each_entry_a_few_times():
-    layers, written = [], 0
-    for _ in range(1000):
-        run = Layers.of(layers, SMALL_LAYER)
-        entries = SMALL_LAYER + entries_in(run.merged)
-        layers, written = run.after([Segment("", 0, entries, 0, 0, 0)]), written + entries
-        assert len(layers) <= 11
-    assert sum(map(entries_in, layers)) == 1000 * SMALL_LAYER
-    assert written < 10 * 1000 * SMALL_LAYER
+def test_stories_go_on_after_a_rebuild(inputs, out):
+    extract(save(inputs / "a.jsonl", [news(1)]), out)
+    (story,) = rows_in(out)["story"]
+    shutil.rmtree(out / "_mainloc/index")
+    extract(save(inputs / "b.jsonl", [news(1, id="2")]).parent, out)
+    assert list(rows_in(out)["story"]) == [story, story]
+
+
+def test_a_copy_of_the_folder_needs_no_rebuilding(tmp_path, today, out):
+    record = extract(today, shutil.copytree(out, tmp_path / "copy"))
+    assert (record.index_files_rebuilt, record.records_read) == (0, 0)
+
+
+def test_damage_that_leaves_no_sign_on_the_file_stops_the_run(today, out, monkeypatch):
+    for path in out.glob("_mainloc/index/*"):
+        content = path.read_bytes()
+        path.write_bytes(content[:4] + bytes(len(content) // 3) + content[4 + len(content) // 3 :])
+    monkeypatch.setattr("mainloc_core.output.commit.checked", lambda _, file: file)
+    with pytest.raises(UsageError, match="is damaged; delete it"):
+        extract(save(today, articles([1]), "a"), out)
+    assert ids_in(out) == [0, 1, 2, 3, 4]
+
+
+def test_a_search_finds_its_entries_in_any_group(inputs, out, monkeypatch):
+    monkeypatch.setattr(index, "GROUP_ENTRIES", 3)
+    extract(save(inputs / "a.jsonl", map(news, range(40))), out)
+    assert extract(save(inputs / "b.jsonl", map(news, range(0, 60, 3))), out).repeats == 14

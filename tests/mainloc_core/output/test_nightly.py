@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from mainloc_core.errors import FolderBusyError, UsageError
-from mainloc_core.output.folder import OutputFolder
-from mainloc_core.output.lock import locked
+from mainloc_core.output.folder.layout import OutputFolder
+from mainloc_core.output.folder.lock import locked
 from tests.support import articles, extract, ids_in, json_lines, news, rows_in, runners_that, save
 
 
@@ -85,12 +85,12 @@ def test_a_file_has_the_rejects_of_its_last_reading(today, out):
     assert list(pd.read_parquet(out / "_rejected")["source_row"]) == [1]
 
 
-def test_nightly_runs_leave_one_part_in_each_province_and_one_layer_of_index(inputs, out):
+def test_nightly_runs_leave_one_part_in_each_province_with_its_index(inputs, out):
     for night in range(4):
         extract(save(inputs / f"{night}.jsonl", articles(range(night, 96, 24))), out)
     assert len(ids_in(out)) == 16
     assert {len(list(folder.iterdir())) for folder in out.glob("province=*")} == {1}
-    assert len(list(out.glob("_mainloc/index/*"))) == 3
+    assert len(list(out.glob("_mainloc/index/*"))) == len(list(out.glob("*/part-*")))
 
 
 def test_a_run_with_no_rows_leaves_a_folder_that_pandas_reads(inputs, out):
@@ -117,13 +117,12 @@ def test_a_folder_that_is_not_ours_is_left_alone(today):
     assert list(today.parent.iterdir()) == [today]
 
 
-@pytest.mark.parametrize("files", ["province=*/part-*", "_mainloc/index/*"])
-def test_a_missing_file_or_a_later_format_stops_the_run(today, out, files):
-    next(out.glob(files)).unlink()
+def test_a_missing_part_or_a_later_format_stops_the_run(today, out):
+    next(out.glob("province=*/part-*")).unlink()
     with pytest.raises(UsageError, match="has been removed"):
         extract(today, out)
-    (out / "_mainloc/ledger.json").write_text('{"format_version": 3}')
-    with pytest.raises(UsageError, match="format version 3"):
+    (out / "_mainloc/ledger.json").write_text('{"format_version": 4}')
+    with pytest.raises(UsageError, match="format version 4"):
         extract(today, out)
 
 
@@ -134,3 +133,27 @@ def test_an_emptied_file_is_not_taken_for_another_that_was_empty(tmp_path):
         save(folder / "b.jsonl", map(news, second))
         extract(folder, out)
     assert [path[-7:] for path in rows_in(out)["source_file"]] == ["a.jsonl", "b.jsonl", "a.jsonl"]
+
+
+def test_added_is_when_the_article_first_arrived(inputs, out):
+    def added():
+        return list(rows_in(out, columns=["id", "province", "added"])["added"])
+
+    first = extract(save(inputs / "a.jsonl", [news(1, published="2024-05-01")]), out)
+    edit = news(1, clauses=15, published="2024-05-01")
+    second = extract(save(inputs / "b.jsonl", [edit, news(2)]), out)
+    extract(inputs, out, model="paper")
+    assert added() == [pd.Timestamp(first.started), pd.Timestamp(second.started)]
+
+
+def test_a_run_that_finds_nothing_new_says_since_when(inputs, today, out):
+    def notes(record):
+        return [line for line in record.summary_lines() if line.startswith("Nothing new")]
+
+    last = extract(save(today, articles([5]), "a"), out)
+    since = pd.Timestamp(last.started).tz_convert("Asia/Shanghai")
+    assert not notes(last)
+    save(inputs / "copy.jsonl", articles([1]))
+    for flags in ({}, {}, {"candidates": 1}):
+        record = extract(inputs, out, **flags)
+        assert (record.last_new, f"{since:%Y-%m-%d %H:%M}" in notes(record)[0]) == (since, True)

@@ -62,7 +62,7 @@ def test_records_that_move_on_the_night_that_a_setting_changes_count_once(inputs
 
 def test_a_reading_flag_is_for_new_files_unless_all_are_to_be_read_again(inputs, out):
     def numbered(number):
-        return [news(number, serial=10 * number, paper="厦门日报")]
+        return [news(number, serial=10 * number, paper="厦门")]
 
     extract(save(inputs / "a.jsonl", numbered(1)), out)
     save(inputs / "b.jsonl", numbered(2))
@@ -112,7 +112,7 @@ def test_a_worse_reading_never_replaces_good_rows(today, out, flags):
 
 
 def test_a_correction_needs_no_source_and_outlasts_edits_and_models(tmp_path, inputs, out):
-    source = save(inputs / "a.jsonl", [news(1), news(2), news(3)])
+    source = save(inputs / "a.jsonl", [news(1, published="2024-05-01"), news(2), news(3)])
     extract(source, out)
     source.rename(tmp_path / "away")
     sheet = written(
@@ -127,7 +127,7 @@ def test_a_correction_needs_no_source_and_outlasts_edits_and_models(tmp_path, in
         ["福建省", "350200", "350200", False],
     ]
     assert rows_in(out)[columns].fillna("").values.tolist() == expected
-    save(source, [news(1, clauses=15), news(2), news(3)])
+    save(source, [news(1, clauses=15, published="2024-05-01"), news(2), news(3)])
     assert extract(inputs, out, model="paper").rows_replaced == 3
     assert rows_in(out)[columns].fillna("").values.tolist() == expected
     extract(inputs, out, forget="corrections")
@@ -151,3 +151,43 @@ def test_an_unknown_or_shared_id_is_an_error_with_its_row(tmp_path, inputs, out)
     written(sheet, f"id,province,source_file,source_row\n1,青海省,{source},2\n3,无地域,,\n")
     extract(source, out, corrections=sheet)
     assert list(rows_in(out)["province"]) == ["福建省", "青海省", "无地域"]
+
+
+def test_a_sheet_can_be_given_every_night_though_its_id_is_used_again(tmp_path, inputs, out):
+    sheet = written(tmp_path / "fix.csv", "id,province\n1,青海省\n")
+    for night in range(2):
+        extract(save(inputs / f"{night}.jsonl", [news(night, id="1")]), out, corrections=sheet)
+    assert list(rows_in(out)["province"]) == ["青海省", "福建省"]
+
+
+@pytest.mark.parametrize(("flag", "rows"), [("title_column", 2), ("id_column", 3)])
+def test_a_correction_outlasts_another_reading_of_its_record(tmp_path, inputs, out, flag, rows):
+    save(inputs / "a.jsonl", [news(1, desk="财经"), news(2, desk="体育")])
+    extract(inputs, out, corrections=written(tmp_path / "fix.csv", "id,province\n1,青海省\n"))
+    extract(inputs, out, reread=True, **{flag: "desk"})
+    assert list(rows_in(out)["province"]) == ["青海省", *["福建省"] * (rows - 1)]
+
+
+def test_several_body_columns_and_the_url_column_are_remembered(inputs, out):
+    def post(number):
+        return [
+            {"id": number, "甲": "昨日举行活动。", "乙": news(number)["body"], "丙": f"p/{number}"}
+        ]
+
+    extract(save(inputs / "a.jsonl", post(1)), out, body_column=["甲", "乙"], url_column="丙")
+    extract(save(inputs / "b.jsonl", post(2)), out)
+    assert rows_in(out)[["city", "url"]].values.tolist() == [["厦门市", "p/1"], ["厦门市", "p/2"]]
+
+
+def test_topics_and_excerpts_are_remembered_and_a_change_reads_the_files_again(inputs, out):
+    save(inputs / "a.jsonl", [news(1, title="河道汙染"), news(2, "洛阳市")])
+    extract(inputs, out, topic="污染=污染|雾霾", excerpts=True)
+    assert extract(inputs, out, topic="污染=污染|雾霾").records_read == 0
+    assert extract(inputs, out, topic="到场=居民到场").records_read == 2
+    save(inputs / "b.jsonl", [news(3, title="雾霾")])
+    assert extract(inputs, out).records_read == 1
+    rows = rows_in(out)
+    assert list(rows["topics"]) == ["污染;到场", "到场", "污染;到场"]
+    assert rows["excerpt"][1].startswith("洛阳市")
+    extract(inputs, out, forget=["topics", "excerpts"])
+    assert (rows_in(out)["topics"].count(), "excerpt" in rows_in(out)) == (0, False)

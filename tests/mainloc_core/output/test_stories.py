@@ -1,18 +1,13 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mainloc_core.output import stories
-from mainloc_core.output.stories import (
-    SKETCH_BYTES,
-    are_reprints,
-    are_versions,
-    first_copies,
-    keys_of,
-    sketch,
-)
+from mainloc_core.output.folder.columns import with_columns
+from mainloc_core.output.matching import stories
+from mainloc_core.output.matching.sketches import are_reprints, sketch, story_keys
 
 BRIDGE = (
     "横跨青河的新桥昨天正式通车，两岸居民过河从此不必再绕行老渡口。新桥全长860米，双向四车道，"
@@ -75,7 +70,7 @@ def bulletin(place="青河市", day=3, cases=12):
 def test_a_reprint_shares_a_key_and_is_recognised(copy):
     original = one(f"青河网5月5日讯（通讯员 李华）{BRIDGE}来源：青河网", "新桥通车")
     reprint = one(copy, "过河只要十分钟")
-    assert set(keys_of(original)[0]) & set(keys_of(reprint)[0]) - {0}
+    assert set(story_keys(original)[0]) & set(story_keys(reprint)[0]) - {0}
     assert are_reprints(original, reprint) and are_reprints(reprint, original)
 
 
@@ -144,7 +139,7 @@ def test_indents_and_sources_do_not_matter():
 
 def test_a_long_text_is_sketched_alike_in_any_batch():
     bodies = [prose(1, 300), BRIDGE, f"😀{prose(2, 40)}。。{prose(3, 40)}", "。" * 2000]
-    assert sketch([""] * 4, bodies).tolist() == [one(body)[0].tolist() for body in bodies]
+    assert sketch([""] * 4, bodies).tobytes() == b"".join(one(b).tobytes() for b in bodies)
 
 
 def test_a_page_number_is_not_another_figure():
@@ -155,35 +150,28 @@ def test_a_short_body_counts_with_its_headline():
     assert not are_reprints(one("详见附件。", "关于停水的通知"), one("详见附件。", "招聘公告"))
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "expected"),
-    [
-        (BRIDGE, BRIDGE + HARVEST, True),
-        (BRIDGE, BRIDGE.replace("860", "680"), True),
-        (BRIDGE, BRIDGE.replace("菜农", "果农").replace("昨天", "今天"), True),
-        (BRIDGE[:10], BRIDGE, True),
-        ("青河的牡丹本周进入盛花期游客很多", "青河的牡丹本周进入盛花期游人很多", True),
-        (BRIDGE, HARVEST, False),
-        (bulletin(), bulletin(day=4, cases=7), False),
-        ("青河市今天新增5例确诊病例", "青河市今天新增7例确诊病例", False),
-        ("青河的牡丹进入盛花期", "白山县举办冰雪运动会", False),
-        (PREFACE + BRIDGE * 4, PREFACE + HARVEST * 8, False),
-    ],
-)
-def test_an_edit_is_mostly_the_same_text_or_continues_it(old, new, expected):
-    assert are_versions(one(old), one(new)).tolist() == [expected]
+def stories_of(bodies):
+    count = len(bodies)
+    nowhere = dict.fromkeys(
+        ["province", "city", "county", "country", "story"], pa.nulls(count, "string")
+    )
+    rows = pa.table({**nowhere, "published": pa.nulls(count, pa.timestamp("us", "UTC"))})
+    own = {"key": np.arange(count, dtype=np.uint64), **stories.sketch_columns([""] * count, bodies)}
+    names = stories.with_stories(None, [], with_columns(rows, own))["story"]
+    return names.combine_chunks().dictionary_encode().indices.to_pylist()
 
 
-def test_an_empty_sketch_is_like_no_other():
-    empty = np.zeros((1, SKETCH_BYTES), dtype=np.uint8)
-    assert not keys_of(empty).any()
-    assert not are_reprints(empty, empty) and not are_versions(empty, empty)
+def test_the_order_of_the_characters_counts():
+    assert stories_of([f"{name}发布暴雨预警。{ADVICE}" for name in ("东河区", "河东区")]) == [0, 1]
 
 
-def test_entries_link_to_the_first_copy_with_their_key_and_settled_ones_stay():
-    bodies = [BRIDGE, BRIDGE, HARVEST, BRIDGE[:99], f"本报讯 {HARVEST}", BRIDGE[:99], BRIDGE]
-    keys, settled = np.array([5, 5, 5, 5, 5, 5, 9]), np.arange(7) < 2
-    assert first_copies(keys, sketch([""] * 7, bodies), settled).tolist() == [0, 1, 2, 0, 2, 0, 6]
+def test_ten_thousand_numbered_warnings_are_as_many_stories():
+    warnings = [f"青河市气象台发布第{number}号暴雨预警，{ADVICE}" for number in range(10_000)]
+    assert stories_of(warnings) == list(range(10_000))
+
+
+def test_a_text_with_no_words_is_like_no_other():
+    assert stories_of(["！！", "？？", "😀"]) == [0, 1, 2]
 
 
 def test_a_crowded_key_costs_few_comparisons(monkeypatch):
@@ -195,25 +183,22 @@ def test_a_crowded_key_costs_few_comparisons(monkeypatch):
         return are_reprints(ours, theirs)
 
     monkeypatch.setattr(stories, "are_reprints", counting)
-    links = first_copies(np.ones(600, int), sketch([""] * 600, bodies), np.zeros(600, bool))
-    assert links.tolist() == [*range(300)] * 2
-    assert sum(compared) <= 8 * 300
+    assert stories_of(bodies) == [*range(300)] * 2
+    assert sum(compared) <= 24 * 600
 
 
 TEXTS = st.text(st.sampled_from("青河记者日电讯报，。 \n12a😀"), max_size=80) | st.text(max_size=9)
 
 
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=6))
-def test_a_sketch_does_not_depend_on_its_batch_and_any_text_has_a_key(articles):
+def test_a_sketch_does_not_depend_on_its_batch(articles):
     together = sketch(*zip(*articles, strict=True))
-    assert together.tolist() == [one(body, title)[0].tolist() for title, body in articles]
-    has_text = np.array([bool(title or body) for title, body in articles])
-    assert keys_of(together)[has_text].any(axis=1).all()
+    assert together.tobytes() == b"".join(one(body, title).tobytes() for title, body in articles)
 
 
 def test_sketches_are_those_that_output_folders_hold():
     sketches = sketch(["新桥通车", "", "一个短标题"], [PREFACE + BRIDGE * 7, bulletin(), ""])
     assert (
-        xxhash.xxh3_64_hexdigest(sketches.tobytes() + keys_of(sketches).tobytes())
-        == "8cf161cb1056f398"
+        xxhash.xxh3_64_hexdigest(sketches.tobytes() + story_keys(sketches).tobytes())
+        == "b0a7c48a2d4a581d"
     )

@@ -1,0 +1,1 @@
+"""The files of an output folder, and the ways in which they change."""

@@ -1,0 +1,103 @@
+"""The Parquet files of the output, each with its index."""
+
+import base64
+import uuid
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mainloc_core.output.folder.columns import (
+    IN_FOOTER,
+    SKETCH_COLUMNS,
+    entry_schema,
+    inner_name,
+    part_schema,
+    places_of,
+    row_schema,
+    value_counts,
+    with_columns,
+    with_fields,
+)
+from mainloc_core.output.folder.index import id_hashes, write_index
+from mainloc_core.output.folder.layout import (
+    REJECTED,
+    STAGING,
+    OutputFolder,
+    holds_articles,
+    partition_in,
+    province_of,
+)
+from mainloc_core.output.folder.ledger import IndexFile, Part
+from mainloc_core.output.settings import OptionalColumns
+
+GROUP_ROWS = 25_000
+_FOOTER = b"mainloc.records"  # itself Parquet, of the columns IN_FOOTER
+
+
+def read_part(
+    folder: OutputFolder, name: str, columns: OptionalColumns, index: IndexFile | None
+) -> pa.Table:
+    """Without its index, the rows have no sketches."""
+    partition = partition_in(name)
+    with folder.parquet(name) as file:
+        rows = file.read(use_threads=False)
+        footer = pa.BufferReader(base64.b64decode(file.metadata.metadata[_FOOTER]))
+    if partition != REJECTED:
+        rows = rows.rename_columns(list(map(inner_name, rows.column_names)))
+    hidden = pq.ParquetFile(footer).read(use_threads=False)
+    added = dict(zip(hidden.column_names, hidden.columns, strict=True))
+    if holds_articles(partition):
+        added["province"] = pa.repeat(province_of(partition), len(rows))
+    if holds_articles(partition) and index:
+        with folder.parquet(index.name) as file:
+            entries = file.read(["record", *SKETCH_COLUMNS.names], use_threads=False)
+        entries = entries.take(pc.index_in(hidden["record"], entries["record"]))
+        added |= {name: entries[name] for name in SKETCH_COLUMNS.names}
+    return with_fields(with_columns(rows, added), row_schema(columns, partition))
+
+
+def stage_part(
+    folder: OutputFolder, rows: pa.Table, columns: OptionalColumns, partition: str
+) -> tuple[str, Part]:
+    """Gives the name that the part is to have in the folder."""
+    name, fields = f"part-{uuid.uuid4().hex}.parquet", part_schema(columns, partition)
+    shown = fields.names if partition == REJECTED else map(inner_name, fields.names)
+    footer = pa.BufferOutputStream()
+    pq.write_table(
+        rows.select(IN_FOOTER.names),
+        footer,
+        compression="zstd",
+        use_dictionary=["file"],
+        write_statistics=False,
+        store_schema=False,
+    )
+    with (
+        folder.creating(f"{STAGING}/{name}") as file,
+        pq.ParquetWriter(file, fields, compression="zstd") as writer,
+    ):
+        writer.write_table(rows.select(list(shown)).rename_columns(fields.names), GROUP_ROWS)
+        writer.add_key_value_metadata({_FOOTER: base64.b64encode(footer.getvalue())})
+    part = Part(len(rows), index_for(folder, rows, columns, partition))
+    if holds_articles(partition):
+        part.models = value_counts(rows["model"])
+        part.vanished = value_counts(rows["file"].filter(rows["vanished"]))
+        part.corrections = len(rows) - rows["correction"].null_count
+    return f"{partition}/{name}", part
+
+
+def index_for(
+    folder: OutputFolder, rows: pa.Table, columns: OptionalColumns, partition: str
+) -> IndexFile:
+    entries = entries_of(rows, columns, pa.repeat(partition, len(rows)))
+    if holds_articles(partition):
+        entries = with_columns(entries, {name: rows[name] for name in SKETCH_COLUMNS.names})
+    return write_index(folder, entries)
+
+
+def entries_of(rows: pa.Table, columns: OptionalColumns, partitions: pa.Array) -> pa.Table:
+    ids = rows["id"].to_pylist() if "id" in rows.column_names else [None] * len(rows)
+    derived = {"id_hash": id_hashes(ids), "partition": partitions}
+    if "province" in rows.column_names:
+        derived["place"] = places_of(rows)
+    return with_fields(with_columns(rows, derived), entry_schema(columns))

@@ -1,0 +1,1 @@
+"""Folders that earlier releases wrote. Nothing outside this package knows their layouts."""

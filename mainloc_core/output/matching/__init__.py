@@ -1,0 +1,1 @@
+"""Which records are one article, and which articles are one story."""

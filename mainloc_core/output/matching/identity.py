@@ -1,0 +1,196 @@
+"""Which records are one article, and what its row is made of. docs/nightly.md states the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+import xxhash
+
+_HOUR, _OPENING = 3600 * 10**6, 20
+Kind = Literal["new", "row", "repeat", "replaced"]
+
+
+class IndexedRecord(msgspec.Struct, gc=False, eq=False):
+    """A record as this run staged it, or as the index has it. Times are in microseconds."""
+
+    record: int  # its number; what is read later has a higher one
+    article: int  # the number of its article's first record
+    seen: int  # its number when its file first held it, or 0 if that is not known
+    updated: int | None  # in a row with values of several records, the latest `seen` of those
+    key: int  # a digest of its id and text; with no id, of its text and date
+    opening: int  # a digest of its id, title and first 20 characters, or 0 if it lacks any
+    values_hash: int  # a digest of its own `values`, whatever its row has taken from others
+    family: int  # a digest of its id and title, which all the records of an article share
+    file: str
+    vanished: bool  # its file no longer holds it
+    correction: str | None  # the label of the place that a person gave
+    place: str | None
+    partition: str
+    id: str
+    source_file: str
+    source_row: int
+    added: int | None
+    story: str | None
+    values: tuple[Any, ...]  # published, outlet, url and the kept columns
+    part: str | None
+    kind: Kind = "new"
+    has_ended: bool = False  # its file held it until this run read the file again
+    was_misread: bool = False  # and the bytes are the same, so the new reading supersedes it
+    is_outdated: bool = False
+    is_deleted: bool = False  # its file has gone
+
+    @property
+    def outlet(self) -> str | None:
+        return self.values[1]
+
+    @property
+    def position(self) -> tuple[str, int]:
+        return self.source_file, self.source_row
+
+    @property
+    def is_held(self) -> bool:
+        return self.kind != "replaced" and not (self.vanished or self.has_ended)
+
+
+def family_of(id_: str, title: str) -> int:
+    return xxhash.xxh32_intdigest(f"{id_.strip()}\0{title}".encode())
+
+
+def opening_of(id_: str, title: str, body: str) -> int:
+    opening = f"{id_.strip()}\0{title}\0{body[:_OPENING]}"
+    return xxhash.xxh3_64_intdigest(opening.encode()) if title and body else 0
+
+
+def day_of(published: int | None) -> int | None:
+    """In China."""
+    return None if published is None else (published + 8 * _HOUR) // (24 * _HOUR)
+
+
+@dataclass(eq=False)
+class MatchedArticle:
+    """`row` is the record that had its row before this run. A version's records share a key."""
+
+    number: int
+    outlet: str | None = None
+    row: IndexedRecord | None = None
+    records: list[IndexedRecord] = field(default_factory=list)
+    versions: dict[int, list[IndexedRecord]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, record: IndexedRecord) -> None:
+        self.records.append(record)
+        self.versions[record.key].append(record)
+        self.outlet = self.outlet or record.outlet
+        if record.kind == "row":
+            self.row = record
+
+    def is_new_version(self, key: int) -> bool:
+        return self.versions[key][0].kind == "new"
+
+    def latest_version(self) -> list[IndexedRecord]:
+        """An earlier version that turns up again counts only if its file has undone the edit."""
+        keys, row = list(filter(self.is_new_version, self.versions)), self.row
+        if row:
+            in_its_file = [e.key for e in self.records if e.kind == "new" and e.file == row.file]
+            is_held = any(each.is_held for each in self.versions[row.key])
+            keys += in_its_file if in_its_file and not is_held else [row.key]
+        return self.versions[keys[0] if len(keys) == 1 else max(keys, key=self._lateness)]
+
+    def _lateness(self, key: int) -> tuple[int, int]:
+        records = self.versions[key]
+        published = merged_values(givers(records, key) or records)[0]
+        return published or 0, min((each.seen for each in records if each.seen), default=0)
+
+
+def articles_among(records: Sequence[IndexedRecord]) -> list[MatchedArticle]:
+    """From records that share an id, in the order of their numbers."""
+    _recognise(records)
+    articles: dict[int, MatchedArticle] = {}
+    by_outlet: dict[object, dict[str | None, MatchedArticle]] = defaultdict(dict)
+    for record in records:
+        likenesses: list[object] = [record.key]  # a repeat, or else an edit
+        if record.opening and (day := day_of(record.values[0])) is not None:
+            likenesses.append((record.opening, day))
+        alike = [by_outlet[likeness] for likeness in likenesses]
+        if record.kind == "new" and (earlier := _first_that_agrees(alike, record.outlet)):
+            record.article = earlier.number
+        if record.article not in articles:
+            articles[record.article] = MatchedArticle(record.article)
+        articles[record.article].add(record)
+        for each in alike:
+            each.setdefault(record.outlet, articles[record.article])
+    return list(articles.values())
+
+
+def _first_that_agrees(
+    alike: Iterable[dict[str | None, MatchedArticle]], outlet: str | None
+) -> MatchedArticle | None:
+    """An empty outlet agrees with any, and different outlets never do."""
+    for articles in filter(None, alike):
+        first = next(iter(articles.values()))
+        for article in filter(None, (articles.get(outlet), articles.get(None), first)):
+            if not outlet or article.outlet in (None, outlet):
+                return article
+    return None
+
+
+def _recognise(records: Sequence[IndexedRecord]) -> None:
+    """A record that is only read again is no later than it was."""
+    ended = [each for each in records if each.has_ended and each.seen]
+    by_row = {each.position: each for each in ended if each.was_misread}
+    by_content = {(each.file, each.key, each.values_hash): each for each in ended}
+    openings = {each.key: each.opening for each in records if each.opening}
+    for record in records:
+        record.opening = openings.get(record.key, 0)  # which the index may not know
+        content = record.file, record.key, record.values_hash
+        earlier = by_row.get(record.position) or by_content.get(content)
+        if earlier and record.kind == "new":
+            record.seen = earlier.seen
+
+
+def givers(records: Iterable[IndexedRecord], latest_key: int) -> list[IndexedRecord]:
+    """Those that give values to the row, the latest last. The old row speaks for earlier nights."""
+    giving = [
+        each
+        for each in records
+        if each.kind == "new" or (each.kind == "row" and (each.updated or not each.was_misread))
+    ]
+    return sorted(giving, key=lambda each: (each.key == latest_key, each.updated or each.seen))
+
+
+def merged_values(records: Sequence[IndexedRecord]) -> tuple[Any, ...]:
+    """The later record gives every value that it has."""
+    values = records[0].values
+    for record in records[1:]:
+        if record.values != values:
+            pairs = zip(values, record.values, strict=True)
+            values = tuple(old if new in (None, "") else new for old, new in pairs)
+    return values
+
+
+def source_of(version: Sequence[IndexedRecord], row: IndexedRecord | None) -> IndexedRecord:
+    """The record that the row points to: its own, or else the first that is in a file."""
+    own_file = row.file if row and row.key == version[0].key else None
+    return min(
+        (each for each in version if each.kind != "replaced"),
+        key=lambda each: (
+            not each.is_held,
+            each.is_outdated or each.is_deleted,
+            each is not row,
+            each.file != own_file,
+        ),
+    )
+
+
+def answerer_of(version: Sequence[IndexedRecord], values: tuple[Any, ...]) -> IndexedRecord:
+    """The record whose answer the row shows. An answer depends on the outlet, date and url."""
+    return min(
+        (each for each in version if each.kind in ("new", "row")),
+        key=lambda each: (
+            each.is_outdated,
+            each.outlet != values[1],
+            not each.is_held,
+            each.values[:3] != values[:3],
+        ),
+    )

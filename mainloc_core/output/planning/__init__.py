@@ -1,0 +1,1 @@
+"""Which input files a run reads, and what came of each."""
