@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _MODEL_FLAGS = ("model", "aliases", "outlets", "home", "read_below")
 _PLACES_LISTED = 40
+_ESTIMATES = {
+    "precision": "% of the counted rows are right in topic and place",
+    "recall": "% of the rows that belong in the panel are in the right place",
+    "corrected_total": "rows belong in the panel",
+}
 
 
 def build_parser() -> Parser:
@@ -25,7 +30,7 @@ def build_parser() -> Parser:
         "--labels",
         nargs="+",
         metavar="PATH",
-        help="a sheet that export wrote and you mended, or any articles with their places",
+        help="a sheet that export wrote and you checked, or any articles with their places",
     )
     truth.add_argument(
         "--tagged", metavar="FILE", help="CoNLL or JSON Lines spans, to score the tagger"
@@ -85,22 +90,23 @@ def _score_answers(flags: argparse.Namespace, asks_for_a_model: bool) -> dict[st
     from mainloc_core.gazetteer.places import Level
 
     reading = options.read_options(flags)
-    articles = read_labelled(flags.labelled, reading, needs_text=not flags.output)
-    source, answers = _answers(flags, articles, asks_for_a_model)
+    as_exported = not flags.output and not asks_for_a_model
+    articles = read_labelled(flags.labelled, reading, not flags.output, as_exported)
+    source, answers = _answers(flags, articles, as_exported)
     level = Level[flags.level.upper()] if flags.level else None
     return {"answers_of": source, **evaluation_of(articles, answers, level)}
 
 
 def _answers(
-    flags: argparse.Namespace, articles: Sequence["Labelled"], asks_for_a_model: bool
-) -> tuple[str, list["Answer"]]:
+    flags: argparse.Namespace, articles: Sequence["Labelled"], as_exported: bool
+) -> tuple[str, list["Answer"] | None]:
     """Whose answers are scored, in words, and the answers."""
-    from mainloc_core.evaluation.predictions import NO_ANSWER, answers_in_folder, answers_of_model
+    from mainloc_core.evaluation.predictions import answers_in_folder, answers_of_model
 
     if flags.output:
         return f"the folder {flags.output}", answers_in_folder(flags.output, articles)
-    if any(article.exported for article in articles) and not asks_for_a_model:
-        return "the sheet as exported", [article.exported or NO_ANSWER for article in articles]
+    if as_exported and any(article.check for article in articles):
+        return "the sheet as exported", None
     if not any(article.body for article in articles):
         log.warning(
             "There are no bodies, so the model reads only titles; --output scores a folder."
@@ -120,6 +126,8 @@ def _answer_lines(scores: dict[str, Any], most_errors: int) -> Iterator[str]:
         f"{scores['articles']:,} articles, {scores['missing']:,} with no answer. "
         f"The answers of {scores['answers_of']}, judged down to the {scores['level']}.\n"
     )
+    if scores["estimates"]:
+        yield from _estimate_lines(scores["estimates"])
     yield f"{'measure':20}{'%':>6}  95% interval"
     for name, (low, high) in scores["intervals"].items():
         yield f"{name:20}{scores[name]:6.1f}  {low:.1f} to {high:.1f}"
@@ -141,6 +149,15 @@ def _answer_lines(scores: dict[str, Any], most_errors: int) -> Iterator[str]:
         yield "\t".join(
             [error["id"], answer, " ".join(error["labels"]), " ".join(error["title"].split())]
         )
+
+
+def _estimate_lines(estimates: dict[str, Any]) -> Iterator[str]:
+    yield f"For the {estimates['rows']:,} chosen rows, from which the sample was drawn:"
+    for name, meaning in _ESTIMATES.items():
+        if each := estimates[name]:
+            figures = "{estimate:,} (95% interval {low:,} to {high:,})".format(**each)
+            yield f"{name:20}{figures:38} {meaning}"
+    yield ""
 
 
 def _table(heading: str, rows: dict[str, dict[str, float | None]], *columns: str) -> Iterator[str]:

@@ -17,20 +17,27 @@ def build_parser() -> Parser:
         metavar="FILE",
         help="its extension says what to write: .xlsx, .csv, .dta or .geojson",
     )
-    add("--sample", type=number(int, 1), metavar="N", help="only N rows, drawn at random")
+    add(
+        "--sample",
+        type=number(int, 1),
+        metavar="N",
+        help="N random rows with their texts, to check",
+    )
     add("--seed", type=number(int, 0), default=0, metavar="N", help="draws another sample (0)")
-    add_language_flag(parser, "the language of the headers")
+    add_language_flag(parser, "zh gives a short spreadsheet, in Chinese")
+    add("--all-columns", action="store_true", help="with --lang zh: leave no column out")
     add_selection_flags(parser)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     flags = build_parser().parse_args(arguments)
+    selection = selection_of(flags)
     from mainloc_core.analysis.exporting import Export
+    from mainloc_core.analysis.rows import ChosenRows
 
-    job = Export(
-        flags.folder, selection_of(flags), flags.output, flags.sample, flags.seed, flags.lang
-    )
+    chosen = ChosenRows(flags.folder, selection)
+    job = Export(chosen, flags.output, flags.sample, flags.seed, flags.lang, flags.all_columns)
     rows = job.write(job.sheet())
     print(f"Wrote {flags.output}: {rows:,} {'row' if rows == 1 else 'rows'}", flush=True)
     job.tell_of_gaps()

@@ -1,6 +1,7 @@
 """The flags with which `count`, `export` and `report` choose rows."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ def add_language_flag(parser: argparse.ArgumentParser, help: str) -> None:
 
 
 def selection_of(flags: argparse.Namespace) -> "Selection":
+    # Read as Arrow loads. Its own allocator keeps what batches free, which doubles the peak memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from mainloc_core.analysis.selection import Selection  # only now, so that --help is quick
 
     return Selection.of(**{name: getattr(flags, name) for name in _FLAGS})

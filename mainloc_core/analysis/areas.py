@@ -16,7 +16,13 @@ from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.boundaries import Unit, nearest_year, recode, units
 from mainloc_core.gazetteer.completion import readings_of_address
-from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE_NAME, OWN_COUNTRY_CODES, load_places
+from mainloc_core.gazetteer.places import (
+    ABROAD_NAME,
+    NOWHERE_NAME,
+    OWN_COUNTRY_CODES,
+    Level,
+    load_places,
+)
 from mainloc_core.text.folding import fold
 
 log = logging.getLogger(__name__)
@@ -52,6 +58,19 @@ class Area(NamedTuple):
             return load_places()[place].path
         return "/".join(self.names)
 
+    @property
+    def level(self) -> Level:
+        if self.is_domestic:
+            return Level.COUNTY if self.county else Level.CITY if self.names[1:] else Level.PROVINCE
+        if self.province == ABROAD_NAME:
+            return Level.COUNTRY if self.country else Level.ABROAD
+        return Level.NOWHERE
+
+    @property
+    def number(self) -> int:
+        """In the gazetteer, which has only today's places."""
+        return load_places().number[self.path]
+
     def holds(self, other: "Area") -> bool:
         if not self.is_domestic:
             return self.province == other.province and self.country in (None, other.country)
@@ -72,6 +91,12 @@ def areas_of_year(year: int | None) -> list[Area]:
         return present
     mainland = [_area_of(unit) for unit in units(year) if unit.province not in OWN_COUNTRY_CODES]
     return mainland + [area for area in present if area.province in OWN_COUNTRY_CODES]
+
+
+def areas_spelled(text: str, year: int) -> list[Area]:
+    """The divisions of that year that have this code, or this name after any of those above."""
+    folded = fold(text)
+    return [a for a in areas_of_year(year) if a.code == text or _spells(folded, a.names)]
 
 
 class _Region(NamedTuple):
@@ -112,7 +137,7 @@ class Areas:
         region = self._region(year)
         if region.is_present:
             inside = (area for area in areas_of_year(None) if region.holds(area, area))
-            return list(dict.fromkeys(_recoded(area, None, year, None) for area in inside))
+            return list(dict.fromkeys(recoded_area(area, None, year, None) for area in inside))
         return [area for area in areas_of_year(year) if region.holds(area, area)]
 
     def of_rows(self, rows: pa.Table) -> tuple[Ints, Flags]:
@@ -120,10 +145,15 @@ class Areas:
         keys = rows.select(self.columns)
         if "published" in self.columns:
             keys = keys.drop_columns("published").append_column("year", pc.year(rows["published"]))
-        groups, examples = _groups(keys)
-        distinct = zip(*(column.to_pylist() for column in keys.take(examples).columns), strict=True)
-        found = np.array([self._look_up(key) for key in distinct], np.int64).reshape(-1, 2)
-        return found[groups, 0], found[groups, 1].astype(bool)
+        numbered = keys.append_column("row", pa.array(np.arange(len(keys))))
+        groups = numbered.group_by(keys.column_names, use_threads=False).aggregate(
+            [("row", "list")]
+        )
+        distinct = zip(*(groups[name].to_pylist() for name in keys.column_names), strict=True)
+        of_group = np.array([self._look_up(key) for key in distinct], np.int64).reshape(-1, 2)
+        members, found = groups["row_list"], np.empty((len(keys), 2), np.int64)
+        found[pc.list_flatten(members)] = of_group[pc.list_parent_indices(members)]
+        return found[:, 0], found[:, 1].astype(bool)
 
     def spelled(self, numbers: Ints, column: str) -> pa.Array:
         distinct = pc.dictionary_encode(pa.array(numbers))
@@ -135,7 +165,7 @@ class Areas:
             present = Area(*key[: len(Area._fields)])
             former_name, published = key[len(Area._fields) :] or (None, None)
             year = self.year_of(published)
-            area = _recoded(present, former_name, year, published)
+            area = recoded_area(present, former_name, year, published)
             if area not in self._numbers:
                 self._numbers[area] = len(self.all)
                 self.all.append(area)
@@ -164,7 +194,9 @@ class Areas:
         return region.area
 
 
-def _recoded(area: Area, former_name: str | None, year: int | None, published: int | None) -> Area:
+def recoded_area(
+    area: Area, former_name: str | None, year: int | None, published: int | None
+) -> Area:
     unit = recode(area.code, former_name, year, published)
     return area if unit is None else _area_of(unit)
 
@@ -176,10 +208,9 @@ def _area_of(unit: Unit) -> Area:
 def _region_named(text: str, year: int | None) -> _Region:
     """That year's own division of the name, and otherwise today's."""
     present = _present_area_named(text)
-    then, folded = [] if year is None else areas_of_year(year), fold(text)
-    found = [area for area in then if area.code == text or _spells(folded, area.names)]
-    if present and not found:  # only the gazetteer knows nicknames, and short forms such as 延边
-        found = [area for area in then if area.names == present.names]
+    found = areas_spelled(text, year) if year else []
+    if year and present and not found:  # only the gazetteer knows nicknames, and forms such as 延边
+        found = [area for area in areas_of_year(year) if area.names == present.names]
     if not found:
         return _Region(present, is_present=True)
     if (widest := _widest(found)) is None:
@@ -213,16 +244,3 @@ def _spells(text: str, names: Sequence[str]) -> bool:
             if _spells(rest, below) if below else not rest:
                 return True
     return bool(below) and _spells(text, below)
-
-
-def _groups(keys: pa.Table) -> tuple[Ints, Ints]:
-    """A number for each row that equal rows share, and one row that has each number."""
-    groups, size = np.zeros(len(keys), np.int64), 1
-    for column in keys.columns:
-        if column.null_count < len(keys):
-            values = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
-            both = pc.dictionary_encode(groups * len(values.dictionary) + values.indices.to_numpy())
-            groups, size = both.indices.to_numpy().astype(np.int64), len(both.dictionary)
-    examples = np.zeros(min(size, len(keys)), np.int64)
-    examples[groups] = np.arange(len(keys))
-    return groups, examples

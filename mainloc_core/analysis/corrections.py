@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from mainloc_core.analysis.headers import BOUNDARIES, CHINESE, EXPORTED_PLACE
-from mainloc_core.analysis.place_cells import PLACE_COLUMNS, mended_place, place_of_columns
+from mainloc_core.analysis.areas import Area, areas_of_year, present_areas
+from mainloc_core.analysis.headers import BOUNDARIES, CHINESE, EXPORTED_PLACE, TELL_AN_EXPORT
+from mainloc_core.analysis.place_cells import (
+    PLACE_COLUMNS,
+    mended_area,
+    place_of_columns,
+    says_nowhere,
+)
 from mainloc_core.archive.columns import named_column
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
-from mainloc_core.gazetteer.places import load_places
+from mainloc_core.gazetteer.boundaries import nearest_year
+from mainloc_core.gazetteer.places import NOWHERE_NAME
 from mainloc_core.storage import Location
 
 _OTHER_HEADERS = {
@@ -21,53 +28,66 @@ _OTHER_HEADERS = {
 }
 _READ = (
     *("id", "title", *PLACE_COLUMNS, "code", "scope", "confidence", "source_file", "source_row"),
-    *(EXPORTED_PLACE, BOUNDARIES),
+    *TELL_AN_EXPORT,
 )
 _ID_HEADERS = {"id", CHINESE["id"], *_OTHER_HEADERS["id"]}
 _FORMULA_STARTS = tuple("=+-@")
+_MOST_LISTED = 20
+OTHER_BOUNDARIES = "it is on another year's boundaries; export it without --boundaries"
 
 
-class Correction(NamedTuple):
-    """The source, where the sheet has it, tells apart articles that share an id."""
+class SheetCorrection(NamedTuple):
+    """The source and the title, where the sheet has them, tell apart articles that share an id."""
 
     row: int
     id: str
     place: int
     source_file: str | None = None
     source_row: int | None = None
+    title: str | None = None
 
 
-class CheckedRow(NamedTuple):
+class SheetRow(NamedTuple):
     """`exported` is the place that the row had before a person saw it, where the sheet says."""
 
     id: str
     title: str
-    place: int
-    exported: int | None
-    confidence: str
+    place: Area
+    exported: Area | None
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.exported is not None and self.place.path == self.exported.path
 
 
-def read_corrections(path: Location) -> list[Correction]:
+def read_corrections(path: Location) -> list[SheetCorrection]:
     """Every row of a plain table. Of an export, only the rows whose place was changed."""
-    corrections: dict[tuple[str, str | None, int | None], Correction] = {}
+    corrections: dict[tuple, SheetCorrection] = {}
+    placeless = []
     for row, cells in _rows_under_headers(path):
         try:
-            checked = checked_row(cells)
-            if is_a_note(cells) or checked.place == checked.exported:
+            if BOUNDARIES in cells:
+                raise ValueError(OTHER_BOUNDARIES)
+            if is_a_note(cells) or (mended := sheet_row(cells)).is_unchanged:
                 continue
-            if not checked.id:
+            if not mended.id:
                 raise ValueError("it has no id")
-            source_row = cells.get("source_row", "").removesuffix(".0")
-            source = (
-                cells.get("source_file") or None,
-                int(source_row) if source_row.isdecimal() else None,
-            )
-            correction = Correction(row, checked.id, checked.place, *source)
-            first = corrections.setdefault((checked.id, *source), correction)
-            if first.place != checked.place:
-                raise ValueError(f"row {first.row} gives the id {checked.id} another place")
+            if mended.place.province == NOWHERE_NAME and not says_nowhere(cells):
+                placeless.append(row)
+            file, title = cells.get("source_file") or None, mended.title or None
+            source = (file, whole_number(cells, "source_row"), title)
+            correction = SheetCorrection(row, mended.id, mended.place.number, *source)
+            first = corrections.setdefault((mended.id, *source), correction)
+            if first.place != correction.place:
+                raise ValueError(f"row {first.row} gives the id {mended.id} another place")
         except ValueError as error:
             raise UsageError(f"{path}: row {row}: {error}") from error
+    if placeless:
+        rows = ", ".join(f"row {row}" for row in placeless[:_MOST_LISTED])
+        raise UsageError(
+            f"{path}: {rows}: no place is given. Give one, delete the row, or write "
+            f"{NOWHERE_NAME} as the province of an article that has none"
+        )
     return list(corrections.values())
 
 
@@ -89,28 +109,36 @@ def is_a_note(cells: Mapping[str, str]) -> bool:
     return EXPORTED_PLACE in cells and not any(map(cells.get, (EXPORTED_PLACE, *PLACE_COLUMNS)))
 
 
-def checked_row(cells: Mapping[str, str]) -> CheckedRow:
+def sheet_row(cells: Mapping[str, str]) -> SheetRow:
     """From cells by our names for their columns. Raises ValueError for a place that is wrong."""
-    if BOUNDARIES in cells:
-        raise ValueError("it is on another year's boundaries; export it without --boundaries")
     cells = {**cells, "code": cells.get("code", "").removesuffix(".0")}  # as pandas saves it
-    exported = place_named(cells[EXPORTED_PLACE]) if cells.get(EXPORTED_PLACE) else None
-    if exported is not None:
-        place = mended_place(cells, exported)
-    elif (coded := _places_by_code().get(cells.get("code", ""))) is not None:
-        # In rows that came from the folder by other means, the code tells which cells are stale.
-        place = mended_place(cells, coded)
+    year = whole_number(cells, BOUNDARIES)
+    exported = _area_at(cells[EXPORTED_PLACE], year) if cells.get(EXPORTED_PLACE) else None
+    # In rows that came from the folder by other means, the code tells which cells are stale.
+    if before := exported or _areas_by_code().get(cells["code"]):
+        place = mended_area(cells, before, year)
     else:
-        place = place_of_columns(**{name: cells.get(name) for name in PLACE_COLUMNS})
+        place = present_areas()[place_of_columns(**{n: cells.get(n) for n in PLACE_COLUMNS})]
     id_, title = (_as_written(cells.get(name, "")) for name in ("id", "title"))
-    return CheckedRow(id_, title, place, exported, cells.get("confidence", ""))
+    return SheetRow(id_, title, place, exported)
+
+
+def whole_number(cells: Mapping[str, str], name: str) -> int | None:
+    written = cells.get(name, "").removesuffix(".0").replace(",", "")
+    return int(written) if written.isdecimal() else None
 
 
 @cache
-def _places_by_code() -> dict[str, int]:
+def _area_at(path: str, year: int | None) -> Area:
+    """A unit that was abolished in the course of a year is in the table of the year before."""
+    then = (a for y in (year, year - 1) for a in areas_of_year(nearest_year(y))) if year else ()
+    return next((a for a in then if a.path == path), None) or present_areas()[place_named(path)]
+
+
+@cache
+def _areas_by_code() -> dict[str, Area]:
     """Taiwan's cities have its code, which stands for the province."""
-    numbered = reversed(list(enumerate(load_places().all)))
-    return {place.code: number for number, place in numbered if place.code}
+    return {area.code: area for area in reversed(present_areas()) if area.code}
 
 
 def _as_written(cell: str) -> str:

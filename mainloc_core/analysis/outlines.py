@@ -1,6 +1,5 @@
 """A user's own GeoJSON outlines, by the division codes that they carry."""
 
-import json
 import logging
 import re
 from collections import defaultdict
@@ -9,9 +8,10 @@ from typing import Any
 
 import msgspec
 
+from mainloc_core.archive.decoding import encoding_of
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.history import load_history
-from mainloc_core.gazetteer.places import OWN_COUNTRY_CODES, load_places
+from mainloc_core.gazetteer.places import load_places
 from mainloc_core.storage import Location, canonical, read_bytes
 
 log = logging.getLogger(__name__)
@@ -19,16 +19,7 @@ Polygon = list[list[list[float]]]  # rings of [longitude, latitude]; the first i
 # Two, four or six digits, perhaps after China's 156, or filled with zeros to nine or twelve.
 _CODE = re.compile(r"(?:156|CN-?)?((?:\d\d){1,3})(?:000|000000)?(?:\.0)?")
 # The code table has a row for a municipality's districts together. We count by the municipality.
-_MUNICIPAL_DISTRICTS = (
-    "110100",
-    "110200",
-    "120100",
-    "120200",
-    "310100",
-    "310200",
-    "500100",
-    "500200",
-)
+_MUNICIPAL_DISTRICTS = {f"{start}0{n}00" for start in (11, 12, 31, 50) for n in (1, 2)}
 _MOST_LISTED = 30
 
 
@@ -54,8 +45,11 @@ class Outlines:
         self._path = path
         features = _read_polygons(path)
         self._by_code: dict[str, list[_Geometry]] = defaultdict(list)
-        for written, (_, geometry) in zip(self._codes_in(features), features, strict=True):
-            self._by_code[_as_code(written) or written or "(no code)"].append(geometry)
+        codes = [_as_code(each) or each or "(no code)" for each in self._codes_in(features)]
+        for code, (_, geometry) in zip(codes, features, strict=True):
+            if code in _MUNICIPAL_DISTRICTS and f"{code[:2]}0000" not in codes:
+                code = f"{code[:2]}0000"
+            self._by_code[code].append(geometry)
         self.codes = self._by_code.keys()
 
     def polygons(self, code: str) -> list[Polygon]:
@@ -92,10 +86,10 @@ class Outlines:
 
     def _codes_in(self, features: list[tuple[dict[str, Any], _Geometry]]) -> list[str]:
         """Of the properties that mostly hold division codes, the one with the most distinct."""
-        places = load_places()
         known = {
             *load_history().by_code,
-            *(places[places.number[n]].code for n in OWN_COUNTRY_CODES),
+            *_MUNICIPAL_DISTRICTS,
+            *(p.code for p in load_places().all),
         }
         best: list[str] = []
         most = 0
@@ -114,8 +108,7 @@ class Outlines:
 def _read_polygons(path: Location) -> list[tuple[dict[str, Any], _Geometry]]:
     try:
         content = read_bytes(canonical(path))
-        # Only digits are used, so it does no harm to lose names that are not in Unicode.
-        text = content.decode(json.detect_encoding(content), errors="replace")
+        text = content.decode(encoding_of(content) or "ascii", "replace").lstrip("\ufeff")
         features = msgspec.json.decode(text, type=_FeatureCollection).features
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}") from error
@@ -129,10 +122,8 @@ def _read_polygons(path: Location) -> list[tuple[dict[str, Any], _Geometry]]:
 
 
 def _as_code(written: str) -> str | None:
-    if not (found := _CODE.fullmatch(written)):
-        return None
-    code = found[1].ljust(6, "0")
-    return f"{code[:2]}0000" if code in _MUNICIPAL_DISTRICTS else code
+    found = _CODE.fullmatch(written)
+    return found[1].ljust(6, "0") if found else None
 
 
 def _listed(codes: Iterable[str]) -> str:

@@ -3,8 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,19 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mainloc_core.analysis.areas import Area
-from mainloc_core.analysis.distinct import DistinctCounter, Hashes, hashes_of
-from mainloc_core.analysis.rows import ChosenRows, Scanned, articles_in_words
+from mainloc_core.analysis.rows import ChosenRows, Scanned, articles_in_words, days_of
 from mainloc_core.analysis.sheet import MONTHS
 from mainloc_core.arrays import Flags, Ints
+from mainloc_core.database import Database
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE, load_places
 
 log = logging.getLogger(__name__)
 LEVELS, PERIODS = ("province", "city", "county"), ("year", "month", "day")
-MOST_CELLS = 25_000_000
-_MOST_UNITS, _BATCH_CELLS = 1 << 14, 100_000
-_NUMPY_UNITS = {"year": "Y", "month": "M", "day": "D"}
+MOST_CELLS, _BATCH_CELLS = 25_000_000, 400_000
+_NUMPY_TYPES = {"year": "datetime64[Y]", "month": "datetime64[M]", "day": "datetime64[D]"}
 _LEFT_OUT = {
     "above_level": "placed above the {level} level",
     "no_code": "in Taiwan's cities, which have no codes (--within 台湾省 counts them)",
@@ -34,6 +31,28 @@ _LEFT_OUT = {
     "undated": "with no date",
 }
 _REASONS = list(_LEFT_OUT)
+_PLACED = pa.schema(
+    {"unit": pa.int32(), "period": pa.int32(), "story": pa.string(), "is_match": pa.bool_()}
+)
+# Release 0.1.0 knew no stories, so a row without one is its own.
+_COUNT_COPIES = """
+    CREATE TABLE copies AS
+    SELECT unit, period, story IS NULL AS is_unknown,
+        count(*)::INT AS copies, (count(*) FILTER (is_match))::INT AS matching
+    FROM placed GROUP BY unit, period, story
+"""
+_COUNTS_OF_UNITS = """
+    SELECT list_position($units, unit) - 1 AS position, period, articles, stories,
+        total_articles, total_stories
+    FROM (
+        SELECT unit, period,
+            sum(matching)::INT AS articles,
+            sum(if(is_unknown, matching, least(matching, 1)))::INT AS stories,
+            sum(copies)::INT AS total_articles,
+            sum(if(is_unknown, copies, 1))::INT AS total_stories
+        FROM copies WHERE unit IN (SELECT unnest($units)) GROUP BY ALL
+    )
+"""
 
 # The code and name of a province, and of a city and a county down to the panel's level.
 Unit = tuple[str | None, ...]
@@ -65,23 +84,34 @@ class Grouping(NamedTuple):
 
 
 class _Periods:
-    """Every period from the first to the last. Without a kind of period there is one, for all."""
+    """Every period that was asked for, or else the whole folder's, so a quiet place has its zeros.
 
-    def __init__(self, kind: str | None, days: tuple[date, date] | None) -> None:
-        self.kind, self.type = kind, f"datetime64[{_NUMPY_UNITS[kind or 'year']}]"
-        first, last = np.array(days or ("2001", "2000"), "datetime64[D]").astype(self.type)
-        self.starts = np.arange(first, last + 1)
+    Without a kind of period there is one, for all time.
+    """
+
+    def __init__(self, chosen: ChosenRows, kind: str | None) -> None:
+        self.kind, self._type = kind, _NUMPY_TYPES[kind or "year"]
+        since, until = chosen.selection.since, chosen.selection.until
+        held = chosen.days if kind or chosen.selection.boundaries == "published" else []
+        first = since.date() if since else min(held, default=None)
+        last = until.date() if until else max(held, default=None)
+        self.starts = self._with_articles = np.array([], self._type)
+        if first and last:
+            ends = np.array([first, last], self._type)
+            self.starts = np.arange(ends[0], ends[1] + 1)
+            self._with_articles = np.array([d for d in held if first <= d <= last], self._type)
         self.years: list[int] = (self.starts.astype("datetime64[Y]").astype(int) + 1970).tolist()
+        self.is_missing = ~np.isin(self.starts, self._with_articles) if kind else np.array([False])
 
     def __len__(self) -> int:
-        return len(self.starts) if self.kind else 1
+        return len(self.is_missing)
 
     def of_rows(self, rows: pa.Table) -> Ints:
         """Any number will do for a row with no date."""
-        if not self.kind or not len(self.starts):
+        if not self.kind or not len(self):
             return np.zeros(len(rows), np.int64)
-        moments = pc.local_timestamp(rows["published"]).to_numpy()
-        return (moments.astype(self.type) - self.starts[0]).astype(np.int64)
+        days = days_of(rows["published"]).to_numpy()
+        return (days.astype(self._type) - self.starts[0]).astype(np.int64)
 
     def column(self) -> tuple[pa.Field, pa.Array]:
         if self.kind == "month":
@@ -92,71 +122,56 @@ class _Periods:
         return pa.field("year", pa.int64()), pa.array(self.years, pa.int64())
 
 
-class _Tally:
-    """Articles and distinct stories in each cell."""
-
-    def __init__(self, most_cells: int, cleanup: ExitStack) -> None:
-        self.articles, self._storyless = np.zeros(0, np.int32), np.zeros(0, np.int32)
-        self._stories = DistinctCounter(most_cells, cleanup)
-
-    def make_room(self, cell_count: int) -> None:
-        if more := cell_count - len(self.articles):
-            self.articles = np.pad(self.articles, (0, more))
-            self._storyless = np.pad(self._storyless, (0, more))
-
-    def add(self, cells: Ints, stories: Hashes, has_story: Flags) -> None:
-        np.add.at(self.articles, cells, np.int32(1))
-        np.add.at(self._storyless, cells[~has_story], np.int32(1))
-        self._stories.add(cells[has_story], stories[has_story])
-
-    def stories(self) -> Ints:
-        return self._stories.counts(len(self.articles)) + self._storyless
-
-
 class Panel:
-    """Counts as it is made. A cell's number is its unit's times the periods, plus its period's."""
+    """Counts as it is made. `further` names the columns whose places count beside a row's own."""
 
-    def __init__(self, chosen: ChosenRows, grouping: Grouping, all_places: bool = False) -> None:
-        self._chosen, self._grouping, self._all_places = chosen, grouping, all_places
+    def __init__(self, chosen: ChosenRows, grouping: Grouping, further: Sequence[str] = ()) -> None:
+        self._chosen, self._grouping, self._further = chosen, grouping, further
         self.left_out = Counter[str]()
-        self._storyless = 0
-        self._periods = _Periods(grouping.period, self._days())
-        self._units: dict[Unit, int] = {}
+        self.units: dict[Unit, int] = {}
         self._unit_of_area: list[int] = []  # a unit's number, or minus one minus a reason's
-        self._units_by_year = {year: self._units_in(year) for year in self._boundary_years()}
-        if (cells := len(self._units) * len(self._periods)) > MOST_CELLS:
+        self._periods, self._database = _Periods(chosen, grouping.period), Database()
+        self._years = [chosen.areas.year_of(year) for year in self._periods.years]
+        years = set(self._years) or {chosen.areas.year_of(None)}
+        self._units_by_year = {year: self._units_in(year) for year in years}
+        if (cells := len(self.units) * len(self._periods)) > MOST_CELLS:
             first, last = self._periods.starts[[0, -1]]
             raise UsageError(
                 f"from {first} to {last} the panel would have {cells:,} rows, and the limit is "
                 f"{MOST_CELLS:,}; narrow it with --since, --until or --within"
             )
-        self._counts = self._count()
+        scanned = chosen.scan(["story", "published", *further], everywhere=bool(further))
+        self._database.add_stream("placed", _PLACED, map(self._placed, scanned))
+        self._database.query(_COUNT_COPIES)
+        totals = ["total_articles", "total_stories"] if chosen.selection.has_subject else []
+        self._counts = ["articles", "stories", *totals]
         fields = [pa.field(name, pa.string()) for name in grouping.place_columns]
         if grouping.period:
             fields.append(self._periods.column()[0])
         self.schema = pa.schema([*fields, *((name, pa.int64()) for name in self._counts)])
 
-    def __len__(self) -> int:
-        return sum(len(cells) for cells in self._cells())
-
-    def __str__(self) -> str:
-        """With its span, by which a stray date shows."""
+    @property
+    def span(self) -> str:
+        """By which a stray date shows."""
         starts = self._periods.starts
-        span = (
+        return (
             f", from {starts[0]} to {starts[-1]}" if self._grouping.period and len(starts) else ""
         )
-        return f"{len(self):,} rows{span}"
 
     def batches(self) -> Iterator[pa.Table]:
-        """In the order of the codes, and then of time."""
-        names = [pa.array(column, pa.string()) for column in zip(*self._units, strict=True)]
+        """In the order of the codes, and then of time. A few units at once, to bound the memory."""
+        in_order = sorted(self.units, key=lambda unit: [part or "" for part in unit])
         periods = [self._periods.column()[1]] if self._grouping.period else []
-        for cells in self._cells():
-            units, moments = np.divmod(cells, len(self._periods))
+        step = max(_BATCH_CELLS // max(len(self._periods), 1), 1)
+        for start in range(0, len(in_order), step):
+            some = in_order[start : start + step]
+            counts, is_shown = self._counts_of([self.units[unit] for unit in some])
+            units, moments = np.nonzero(is_shown)
+            is_missing = self._periods.is_missing[moments]
             columns = [
-                *(column.take(units) for column in names),
+                *(pa.array(names, pa.string()).take(units) for names in zip(*some, strict=True)),
                 *(column.take(moments) for column in periods),
-                *(counts[cells].astype(np.int64) for counts in self._counts.values()),
+                *(pa.array(each[is_shown], mask=is_missing) for each in counts),
             ]
             yield pa.table(columns, schema=self.schema)
 
@@ -168,83 +183,60 @@ class Panel:
         ]
         if told:
             total = articles_in_words(self.left_out.total())
-            which = " of those that match" if self._chosen.selection.match else ""
+            which = " of those that match" if self._chosen.selection.has_subject else ""
             log.warning("Not in the panel, %s%s: %s.", total, which, "; ".join(told))
-        if self._storyless:
+        if missing := np.flatnonzero(self._periods.is_missing).tolist():
             log.warning(
-                "Reprints are not known for %s written by an earlier release, so each is a story.",
-                articles_in_words(self._storyless),
+                "The folder has no article in %d of the %d %ss, such as %s: missing, and not 0.",
+                *(len(missing), len(self._periods), self._grouping.period),
+                self._periods.starts[missing[0]],
             )
+        if len(self._database.query("FROM copies WHERE is_unknown LIMIT 1")):
+            log.warning("Reprints are not known for rows of release 0.1.0, so each is a story.")
         self._chosen.tell_of_gaps()
 
-    def _days(self) -> tuple[date, date] | None:
-        """As asked for, and otherwise the whole folder's, so that a quiet place keeps its zeros."""
-        selection = self._chosen.selection
-        if not self._grouping.period and selection.boundaries != "published":
-            return None
-        held = (self._chosen.days[0], self._chosen.days[-1]) if self._chosen.days else None
-        first = selection.since.date() if selection.since else held and held[0]
-        last = selection.until.date() if selection.until else held and held[1]
-        if not first or not last:
-            return None
-        if held and self._grouping.period:
-            asked, there = (_Periods(self._grouping.period, days) for days in ((first, last), held))
-            if first > last or not np.isin(asked.starts, there.starts).all():
-                log.warning("The folder runs from %s to %s; periods outside that are 0.", *held)
-        return first, last
-
-    def _boundary_years(self) -> set[int | None]:
-        year_of = self._chosen.areas.year_of
-        return set(map(year_of, self._periods.years)) or {year_of(None)}
-
     def _units_in(self, year: int | None) -> list[int]:
-        if not self._grouping.level:
-            return [self._units.setdefault((), 0)]
-        numbers = {self._unit_number(area) for area in self._chosen.areas.chosen_in(year)}
+        numbers = set(map(self._unit_number, self._chosen.areas.chosen_in(year)))
         return [number for number in numbers if number >= 0]
+
+    def _counts_of(self, units: list[int]) -> tuple[Ints, Flags]:
+        """[count, unit, period], and whether each unit existed then or has an article anyway."""
+        found = self._database.query(_COUNTS_OF_UNITS, {"units": units})
+        cells = found["position"].to_numpy(), found["period"].to_numpy()
+        counts = np.zeros((len(self._counts), len(units), len(self._periods)), np.int64)
+        for each, name in zip(counts, self._counts, strict=True):
+            each[cells] = found[name].to_numpy()
+        is_shown = np.zeros(counts.shape[1:], bool)
+        is_shown[cells] = True
+        for year, existing in self._units_by_year.items():
+            is_then = [each == year for each in self._years] if self._grouping.period else [True]
+            is_shown[np.ix_(np.isin(units, existing), np.array(is_then, bool))] = True
+        return counts, is_shown
 
     def _unit_number(self, area: Area) -> int:
         within = self._chosen.areas.within
         unit = _unit_of(area, self._grouping, needs_code=not within or within.country != "TW")
         if isinstance(unit, str):
             return -1 - _REASONS.index(unit)
-        return self._units.setdefault(unit, len(self._units))
+        return self.units.setdefault(unit, len(self.units))
 
-    def _count(self) -> dict[str, Ints]:
-        most_cells = max(len(self._periods), 1) * (_MOST_UNITS if self._grouping.level else 1)
-        columns = ["story", "published", *(["also"] if self._all_places else [])]
-        with ExitStack() as cleanup:
-            matching, total = _Tally(most_cells, cleanup), _Tally(most_cells, cleanup)
-            tallies = {"": matching}
-            if self._chosen.selection.match:
-                tallies["total_"] = total
-            for scanned in self._chosen.scan(columns, everywhere=self._all_places):
-                rows, cells = self._placed(scanned)
-                stories = scanned.rows["story"]
-                hashes, has_story = hashes_of(stories)[rows], stories.is_valid().to_numpy()[rows]
-                self._storyless += int((~has_story).sum())
-                for tally in tallies.values():
-                    some = scanned.is_match[rows] if tally is matching else slice(None)
-                    tally.make_room(len(self._units) * len(self._periods))
-                    tally.add(cells[some], hashes[some], has_story[some])
-            counts: dict[str, Ints] = {}
-            for prefix, tally in tallies.items():
-                tally.make_room(len(self._units) * len(self._periods))
-                counts |= {f"{prefix}articles": tally.articles, f"{prefix}stories": tally.stories()}
-        return counts
-
-    def _placed(self, scanned: Scanned) -> tuple[Ints, Ints]:
-        """Rows with the cells that they count in. Notes why a matching row counts in none."""
-        table, selection = scanned.rows, self._chosen.selection
+    def _placed(self, scanned: Scanned) -> pa.Table:
+        """A row for each cell that an article counts in. Notes why a matching one is in none."""
+        table = scanned.rows
         rows = np.flatnonzero(scanned.is_within)
         areas = scanned.areas[rows]
-        if has_more := self._all_places and table["also"].null_count < len(table):
-            more_rows, more_areas = self._other_places(table)
-            rows, areas = np.append(rows, more_rows), np.append(areas, more_areas)
-        for area in self._chosen.areas.all[len(self._unit_of_area) :]:
-            self._unit_of_area.append(self._unit_number(area))
+        for column in self._further:
+            more_rows, places = _further_places(table, column)
+            more_areas, is_within = self._chosen.areas.of_rows(places)
+            rows, areas = (
+                np.append(rows, more_rows[is_within]),
+                np.append(areas, more_areas[is_within]),
+            )
+        self._unit_of_area += map(
+            self._unit_number, self._chosen.areas.all[len(self._unit_of_area) :]
+        )
         units = np.array(self._unit_of_area, np.int64)[areas]
-        if self._grouping.period or selection.since or selection.until:
+        if self._grouping.period or self._chosen.selection.has_dates:
             units[table["published"].is_null().to_numpy()[rows]] = -1 - _REASONS.index("undated")
         counts = units >= 0
 
@@ -256,41 +248,26 @@ class Panel:
         self.left_out += dict(zip(_REASONS, missed.tolist(), strict=True))
 
         rows, units = rows[counts], units[counts]
-        if has_more:  # two counties of one city count once for it
-            rows, units = np.divmod(np.unique(rows * _MOST_UNITS + units), _MOST_UNITS)
-        return rows, units * len(self._periods) + self._periods.of_rows(table)[rows]
+        if self._further:  # two counties of one city count once for it
+            pairs = pa.table({"row": rows, "unit": units}).group_by(["row", "unit"]).aggregate([])
+            rows, units = pairs["row"].to_numpy(), pairs["unit"].to_numpy()
+        periods, stories = self._periods.of_rows(table)[rows], table["story"].take(rows)
+        return pa.table([units, periods, stories, scanned.is_match[rows]], schema=_PLACED)
 
-    def _other_places(self, table: pa.Table) -> tuple[Ints, Ints]:
-        """The row and the area of each place in `also` that is within the selection's."""
-        listed = pc.split_pattern(table["also"].combine_chunks(), ";")
-        rows = pc.list_parent_indices(listed).to_numpy()
-        paths = pc.dictionary_encode(listed.flatten())
-        numbers = pa.array(map(_place_of_path, paths.dictionary.to_pylist()), pa.int64())
-        places = (
-            load_places()
-            .table.take(numbers.take(paths.indices))
-            .append_column("former_name", pa.nulls(len(rows), pa.string()))
-            .append_column("published", table["published"].take(rows))
-        )
-        areas, is_within = self._chosen.areas.of_rows(places)
-        return rows[is_within], areas[is_within]
 
-    def _cells(self) -> Iterator[Ints]:
-        """Those of every unit that existed at the time, and any other that has an article."""
-        width = len(self._periods)
-        seen = self._counts.get("total_articles", self._counts["articles"])
-        shown = seen.reshape(len(self._units), width) > 0
-        years = [self._chosen.areas.year_of(year) for year in self._periods.years]
-        for year, units in self._units_by_year.items():
-            moments = [n for n, each in enumerate(years) if each == year]
-            shown[np.ix_(units, moments if self._grouping.period else [0])] = True
-        in_order = sorted(self._units, key=lambda unit: [part or "" for part in unit])
-        numbers = np.array([self._units[unit] for unit in in_order], np.int64)
-        step = max(_BATCH_CELLS // max(width, 1), 1)
-        for start in range(0, len(numbers), step):
-            some = numbers[start : start + step]
-            rows, columns = np.nonzero(shown[some])
-            yield some[rows] * width + columns
+def _further_places(table: pa.Table, column: str) -> tuple[Ints, pa.Table]:
+    """For each place in `also` or `mentions`, its row's position and its own columns."""
+    lists = table[column].combine_chunks()
+    if column == "also":
+        lists = pc.split_pattern(lists, ";")
+        paths, names = lists.flatten(), pa.nulls(len(lists.flatten()), pa.string())
+    else:
+        paths, names = lists.flatten().field("place"), lists.flatten().field("text")
+    rows, distinct = pc.list_parent_indices(lists).to_numpy(), pc.dictionary_encode(paths)
+    numbers = pa.array(map(_place_of_path, distinct.dictionary.to_pylist()), pa.int64())
+    places = load_places().table.take(numbers.take(distinct.indices))
+    places = places.append_column("former_name", names)  # 莱芜 is its own city in 2015
+    return rows, places.append_column("published", table["published"].take(rows))
 
 
 def _unit_of(area: Area, grouping: Grouping, needs_code: bool) -> Unit | str:

@@ -4,15 +4,25 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import combinations
 
+from mainloc_core.analysis.areas import Area, areas_spelled, present_areas, recoded_area
+from mainloc_core.analysis.headers import chinese_values
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.completion import readings_of_address
-from mainloc_core.gazetteer.places import ABROAD, ABROAD_NAME, NOWHERE, Level, load_places
+from mainloc_core.gazetteer.places import (
+    ABROAD,
+    ABROAD_NAME,
+    NOWHERE,
+    NOWHERE_NAME,
+    Level,
+    load_places,
+)
 from mainloc_core.text.folding import fold
 
 # From the widest to the narrowest, but for `country`, which is under the province 国外.
 PLACE_COLUMNS = ("province", "country", "city", "county")
 _LEVELS = (Level.PROVINCE, Level.COUNTRY, Level.CITY, Level.COUNTY)
-_CHINA = ("cn", "china", "中国")
+_CHINA = ("cn", "china", "中国", "domestic", "国内")
+_SCOPES = {NOWHERE_NAME: "none", ABROAD_NAME: "foreign"}
 _WORDS = {
     **dict.fromkeys(("none", "nowhere", "无", "全国"), NOWHERE),
     **dict.fromkeys(("foreign", "abroad", "海外", "外国"), ABROAD),
@@ -30,38 +40,56 @@ def place_of_columns(
     cells = _filled({"province": province, "country": country, "city": city, "county": county})
     if not cells:
         return NOWHERE
-    found = _places_of(cells)
+    found = _areas_of(cells)
     if not found and "province" in cells and cells["province"] != ABROAD_NAME:
         cells.pop("country", None)  # the province says more, as it does where both fit
-        found = _places_of(cells)
-    return _the_one(found, cells)
+        found = _areas_of(cells)
+    return _the_one(found, cells).number
 
 
-def mended_place(cells: Cells, exported: int) -> int:
-    """The place of a row that was exported with another, or with the same.
+def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
+    """The place of a row that was exported with another, or the same, on that year's boundaries.
 
     People mend one cell and leave the rest. So what was changed is right, and what was not counts
     only where it still fits: 金华市 changed to 苏州 overrules 浙江省, 义乌市 and their code.
     """
-    was = {name: value or "" for name, value in load_places()[exported].columns().items()}
+    was = {name: value or "" for name, value in exported._asdict().items()}
+    was["scope"] = _SCOPES.get(exported.province, "domestic")
+    in_chinese = {name: words.get(was.get(name)) for name, words in chinese_values().items()}
+    cells = {name: text for name, text in cells.items() if text != in_chinese.get(name)}
     now = _filled({name: cells.get(name, was[name]) for name in PLACE_COLUMNS})
     typed = {name: text for name, text in now.items() if text != was[name]}
     left = {name: text for name, text in now.items() if name not in typed}
     if typed:
-        for context in _subsets(left):
-            if found := _places_of({**context, **typed}):
-                return _the_one(found, {**context, **typed})
-        return _the_one([], typed)
+        return _first_named([{**context, **typed} for context in _subsets(left)], year)
     cleared = [name for name in PLACE_COLUMNS if was[name] and name not in now]
-    if was["scope"] == "domestic" and "country" in cleared:
+    if exported.is_domestic and "country" in cleared:
         cleared.remove("country")
     if cleared:
-        above = PLACE_COLUMNS[: PLACE_COLUMNS.index(cleared[0])]
-        return place_of_columns(**{n: was[n] if n in above else "" for n in PLACE_COLUMNS})
+        above = _filled(
+            {name: was[name] for name in PLACE_COLUMNS[: PLACE_COLUMNS.index(cleared[0])]}
+        )
+        return _first_named([above], year) if above else present_areas()[NOWHERE]
     for name in ("code", "scope"):
         if (text := cells.get(name)) and text != was[name]:
-            return _the_one(_places_of({"county": text}), {name: text})
+            return _first_named([{"county": text}], year)
     return exported
+
+
+def says_nowhere(cells: Cells) -> bool:
+    """In words, and not merely by empty cells."""
+    texts = _filled({name: cells.get(name) for name in (*PLACE_COLUMNS, "scope")}).values()
+    return any(NOWHERE in _readings(text, "province") for text in texts)
+
+
+def _first_named(choices: list[dict[str, str]], year: int | None) -> Area:
+    """The place of the first cells that name any. The year's own names go before today's."""
+    for cells in choices:
+        if found := year and areas_spelled(_path_of(cells), year):
+            as_deep = [area for area in found if bool(area.county) == ("county" in cells)]
+            return _the_one(as_deep or found, cells)
+    cells = next(filter(_areas_of, choices), choices[-1])
+    return recoded_area(_the_one(_areas_of(cells), cells), None, year, None)
 
 
 def _filled(cells: Mapping[str, str | None]) -> dict[str, str]:
@@ -75,7 +103,7 @@ def _subsets(cells: Cells) -> Iterator[dict[str, str]]:
         yield from map(dict, combinations(cells.items(), size))
 
 
-def _places_of(cells: Cells) -> list[int]:
+def _areas_of(cells: Cells) -> list[Area]:
     """Every place that is named by one of the cells, and lies in what the others name."""
     places = load_places()
     named = {name: text for name, text in cells.items() if fold(text) not in _CHINA}
@@ -87,7 +115,7 @@ def _places_of(cells: Cells) -> list[int]:
     }
     if len(named) < len(cells):
         found = {place for place in found if places[place].level >= Level.PROVINCE}
-    return sorted(found)
+    return [present_areas()[place] for place in sorted(found)]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -109,15 +137,19 @@ def _readings(text: str, column: str) -> frozenset[int]:
     return frozenset({place for place in found if places[place].level == level} or found)
 
 
-def _the_one(found: list[int], cells: Cells) -> int:
+def _the_one(found: list[Area], cells: Cells) -> Area:
     """Raises ValueError, which says why, unless the cells name one place."""
     if len(found) == 1:
         return found[0]
-    names = [cells[name] for name in (*PLACE_COLUMNS, "code", "scope") if name in cells]
-    path = "/".join(dict.fromkeys(name for name in names if fold(name) not in _CHINA))
+    path = _path_of(cells)
     if found:
-        choices = " or ".join(load_places()[place].path for place in found)
+        choices = " or ".join(area.path for area in found)
         raise ValueError(f"{path} may be {choices}; write its city or province too")
-    if not path or path == "domestic":
-        raise ValueError(f"{names[0]} needs a province; leave both empty for nowhere")
-    return place_named(path)  # which knows former parents, and suggests the nearest names
+    if not path:
+        raise ValueError(f"{next(iter(cells.values()))} needs a province; write 无地域 for nowhere")
+    return present_areas()[place_named(path)]  # which knows former parents, and suggests names
+
+
+def _path_of(cells: Cells) -> str:
+    names = (cells[name] for name in PLACE_COLUMNS if name in cells)
+    return "/".join(dict.fromkeys(name for name in names if fold(name) not in _CHINA))

@@ -37,7 +37,7 @@ class Scanned(NamedTuple):
 
 class ChosenRows:
     def __init__(self, folder: Location, selection: Selection) -> None:
-        self.selection, self.output = selection, open_output(str(folder))
+        self.folder, self.selection, self.output = folder, selection, open_output(str(folder))
         self.areas = Areas(selection)
         self.undated = 0  # what the latest pass left out for want of a date
         self.searched = ["title", *self.output.kept] if selection.match else []
@@ -49,12 +49,14 @@ class ChosenRows:
         Among the columns may be `area`, the row's number in `areas.all`, and `day`, its date.
         """
         database = Database()
-        derived = {"area": AREA, "day": DAY}
-        fields = [derived.get(name) or self.output.schema.field(name) for name in columns]
-        schema = pa.schema(map(pa.Field.with_name, fields, columns))
-        batches = self.batches([field.name for field in fields])
-        database.add_stream("rows", schema, (rows.rename_columns(columns) for rows in batches))
+        names = [{"area": AREA.name, "day": DAY.name}.get(name, name) for name in columns]
+        schema = pa.schema(map(pa.Field.with_name, self.schema_of(names), columns))
+        renamed = (rows.rename_columns(columns) for rows in self.batches(names))
+        database.add_stream("rows", schema, renamed)
         return database
+
+    def schema_of(self, columns: Sequence[str]) -> pa.Schema:
+        return pa.schema(map(pa.schema([*self.output.schema, AREA, DAY]).field, columns))
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """The chosen rows, on the chosen boundaries. No batch is empty."""
@@ -118,7 +120,7 @@ class ChosenRows:
         return sum(map(len, self.output.batches(["added"], pc.field("added").is_null())))
 
     def _check_topics(self) -> None:
-        known = getattr(self.output, "topics", ())
+        known = self.output.topics
         if unknown := [name for name in self.selection.topics if name not in known]:
             has = f"has {', '.join(known)}" if known else "has none"
             raise UsageError(

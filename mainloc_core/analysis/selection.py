@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import product
-from typing import Literal
+from typing import Literal, TypedDict
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -32,6 +32,19 @@ _CALENDAR_DATES = (
 # Arrow's engine is many times quicker than Python's, but reads these differently: to it, for one,
 # no Chinese character is a \w.
 _FOR_PYTHON_ONLY = re.compile(r"\\\w|\(\?(?!:|i\))|\[:|\{,|[*+?}]\+")
+
+
+class SelectionFlags(TypedDict, total=False):
+    """The keywords by which a Python call chooses rows."""
+
+    within: str | int | None
+    since: Moment | None
+    until: Moment | None
+    added_since: Moment | None
+    topic: str | Sequence[str] | None
+    match: str | None
+    min_confidence: float | None
+    boundaries: int | str | None
 
 
 @dataclass(frozen=True)

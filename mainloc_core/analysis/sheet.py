@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MONTHS = {b"unit": b"month"}  # the metadata of a field whose strings are such as 2024-03
+NamedArrays = dict[str, pa.Array | pa.ChunkedArray]
 
 
 class Sheet(NamedTuple):

@@ -1,12 +1,11 @@
 """Read labelled articles from any format that the archive readers know."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from mainloc_core.analysis.corrections import CheckedRow, checked_row, is_a_note, sheet_columns
+from mainloc_core.analysis.corrections import OTHER_BOUNDARIES, is_a_note, sheet_columns, sheet_row
 from mainloc_core.analysis.headers import BOUNDARIES, EXPORTED_PLACE
 from mainloc_core.analysis.place_cells import PLACE_COLUMNS
 from mainloc_core.archive.articles import Texts, article_id
@@ -18,6 +17,7 @@ from mainloc_core.archive.discovery import find_files
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fields
 from mainloc_core.errors import UnreadableFileError, UsageError
+from mainloc_core.evaluation.checks import Check, require_a_check
 from mainloc_core.gazetteer.aliases import place_named
 
 _ANSWERS = ("answers", "answer")
@@ -34,8 +34,8 @@ class Labelled(NamedTuple):
     """Any of the `answers` is right; the first is the best.
 
     `subjects` lists every place of an article that reports on several. It is empty for an article
-    about one place, and None where the labels do not say. `exported` is what a row of an exported
-    sheet said before a person checked it. `year` is that of publication, or 0.
+    about one place, and None where the labels do not say. `check` is for a row of an exported
+    sheet, which on another year's boundaries has no `answers`. `year` is that of publication, or 0.
     """
 
     id: str
@@ -44,14 +44,17 @@ class Labelled(NamedTuple):
     answers: tuple[int, ...]
     outlet: str | None = None
     subjects: tuple[int, ...] | None = None
-    exported: Answer | None = None
+    check: Check | None = None
     year: int = 0
 
 
 def read_labelled(
-    inputs: Sequence[str], options: ReadOptions, needs_text: bool = True
+    inputs: Sequence[str], options: ReadOptions, needs_text: bool = True, as_exported: bool = False
 ) -> list[Labelled]:
-    """Stops at the first bad row, because a score over some of the labels would mislead."""
+    """Stops at the first bad row, because a score over some of the labels would mislead.
+
+    Of an exported sheet it gives the checked rows. `as_exported` is for scoring the sheet itself.
+    """
     articles: list[Labelled] = []
     for file in find_files(inputs, any_extension=options.format is not None).files.values():
         try:
@@ -60,8 +63,12 @@ def read_labelled(
             if rows and needs_text and not _is_exported(rows[0][1]):
                 sample = [_without_labels(fields) for _, fields in rows[:SAMPLE_RECORDS]]
                 choice = ColumnChoice.of(sample, options)
-            articles += (_labelled(*each, choice, options, needs_text) for each in rows)
-        except UnreadableFileError as error:
+            if rows and BOUNDARIES in _cells(rows[0][1]) and not as_exported:
+                raise ValueError(OTHER_BOUNDARIES)
+            found = [_labelled(*each, choice, options, needs_text) for each in rows]
+            require_a_check([each.check for each in found if each.check], as_exported)
+            articles += (each for each in found if not each.check or each.check.was_seen)
+        except (UnreadableFileError, ValueError) as error:
             raise UsageError(f"{file.path}: {error}") from error
     if not articles:
         raise UsageError(f"there are no labelled articles in {', '.join(inputs)}")
@@ -98,18 +105,19 @@ def _labelled(
         if len(options.body_columns) > 1:
             body = choice.body_of(fields, columns, options)
         if _is_exported(fields):
-            checked = checked_row(_cells(fields))
-            texts.add(checked.title, body, outlet, may_be_empty=True)
-            id_, answers, exported = checked.id, (checked.place,), _exported_answer(checked)
+            mended = sheet_row(cells := _cells(fields))
+            texts.add(mended.title, body, outlet, may_be_empty=True)
+            answers = () if BOUNDARIES in cells else (mended.place.number,)
+            id_, check = mended.id, Check.of(mended, cells)
         else:
             id_ = cell_text(id_)
             digest = texts.add(title, body, outlet, may_be_empty=bool(id_) and not needs_text)
-            id_, answers, exported = article_id(id_, digest), _answers(fields), None
+            id_, answers, check = article_id(id_, digest), _answers(fields), None
         subjects = _listed_places(fields["subjects"]) if "subjects" in fields else None
     except ValueError as error:
         raise UnreadableFileError(f"row {row}: {error}") from error
     title, body = texts.given
-    return Labelled(id_, title, body, answers, texts.outlets[0], subjects, exported, year)
+    return Labelled(id_, title, body, answers, texts.outlets[0], subjects, check, year)
 
 
 def _answers(fields: Fields) -> tuple[int, ...]:
@@ -120,33 +128,19 @@ def _answers(fields: Fields) -> tuple[int, ...]:
         return answers
     if not any(name in _sheet_columns(keys) for name in PLACE_COLUMNS):
         raise ValueError(f"it has no label; {_HELP}")
-    return (checked_row(_cells(fields)).place,)
+    return (sheet_row(_cells(fields)).place.number,)
 
 
 _sheet_columns = lru_cache(maxsize=64)(sheet_columns)
 
 
 def _is_exported(fields: Fields) -> bool:
-    return not _sheet_columns(tuple(fields)).keys().isdisjoint((EXPORTED_PLACE, BOUNDARIES))
+    return EXPORTED_PLACE in _sheet_columns(tuple(fields))
 
 
 def _cells(fields: Fields) -> dict[str, str]:
     columns = _sheet_columns(tuple(fields)).items()
     return {name: (cell_text(fields[key]) or "").strip() for name, key in columns}
-
-
-def _exported_answer(checked: CheckedRow) -> Answer | None:
-    if checked.exported is None:
-        return None
-    # A spreadsheet saves a number as it shows it, perhaps as 0,97 or as 97%.
-    written = checked.confidence.replace(",", ".")
-    try:
-        confidence = float(written.removesuffix("%") or 0) / (100 if "%" in written else 1)
-    except ValueError:
-        confidence = math.nan
-    if not 0 <= confidence <= 1:
-        raise ValueError(f"the confidence {checked.confidence} is not a number from 0 to 1")
-    return Answer(checked.exported, confidence)
 
 
 def _listed_places(cell: object) -> tuple[int, ...]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _COLUMNS = ["province", "city", "county", "country", "confidence", "also"]
-NO_ANSWER = Answer(MISSING, 0.0)
+_NO_ANSWER = Answer(MISSING, 0.0)
 
 
 def answers_of_model(model: "ModelChoice", articles: Sequence[Labelled]) -> list[Answer]:
@@ -52,7 +52,7 @@ def answers_in_folder(folder: str, articles: Sequence[Labelled]) -> list[Answer]
     def answer_for(article: Labelled) -> Answer:
         found = by_id[article.id.strip()]
         titled = [answer for title, answer in found if title == article.title.strip()]
-        answers = titled or [answer for _, answer in found] or [NO_ANSWER]
+        answers = titled or [answer for _, answer in found] or [_NO_ANSWER]
         if any(answer.place != answers[0].place for answer in answers):
             raise UsageError(
                 f"rows of {folder} with the id {article.id} disagree; give the labels' titles too"

@@ -1,127 +1,113 @@
-"""Compare answers with labels."""
+"""Compare answers with labels. Figures are per cent, with a sample's weights undone."""
 
-import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mainloc_core.arrays import Flags, Floats
+from mainloc_core.analysis.areas import Area, present_areas
+from mainloc_core.arrays import Flags
+from mainloc_core.evaluation.estimates import Sample, Stratum
 from mainloc_core.evaluation.labels import Answer, Labelled
-from mainloc_core.gazetteer.places import Level, load_places
+from mainloc_core.gazetteer.places import Level
 
 MISSING = -1
-_Z = 1.96
 _SUREST_SHARE = 0.8
 _CALIBRATION_BINS = 10
 _THRESHOLDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-_JUDGED_AS_A_WHOLE = "海南省/三沙市"  # news never tells its two districts apart
+_JUDGED_AS_A_WHOLE = "三沙市"  # news never tells its two districts apart
+_NO_AREA = Area("missing")
+
+Answers = Sequence[Answer] | None  # None stands for what the rows of a sheet said when exported
 
 
-def judged_as(place: int) -> int:
-    places = load_places()
-    parent = int(places.parent[place])
-    return parent if place != MISSING and parent == places.number[_JUDGED_AS_A_WHOLE] else place
+class _Judged(NamedTuple):
+    """An article's labels and its answer, with nothing below the level that is judged."""
+
+    article: Labelled
+    labels: list[Area]
+    answer: Area
+    confidence: float
+
+    @property
+    def is_exact(self) -> bool:
+        return self.answer.path in (label.path for label in self.labels)
+
+    @property
+    def stratum(self) -> Stratum | None:
+        check = self.article.check
+        return (
+            (check.exported.is_domestic, check.stratum_size)
+            if check and check.stratum_size
+            else None
+        )
 
 
-def cut_place(place: int, level: Level) -> int:
-    """The place's province or city. A municipality and a county under a province are cities."""
-    places = load_places()
-    if place == MISSING or level == Level.COUNTY:
-        return place
-    if level == Level.PROVINCE:
-        return int(places.top[place])
-    is_in_a_city = places[place].level == Level.COUNTY and places[place].columns()["city"]
-    return int(places.parent[place]) if is_in_a_city else place
-
-
-def cut_to(
-    level: Level, articles: Sequence[Labelled], answers: Sequence[Answer]
-) -> tuple[list[Labelled], list[Answer]]:
-    """Labels and answers with nothing below the level, so that depth beyond it is not judged."""
-    return (
-        [
-            a._replace(answers=tuple(cut_place(place, level) for place in a.answers))
-            for a in articles
-        ],
-        [answer._replace(place=cut_place(answer.place, level)) for answer in answers],
-    )
-
-
-def is_exact(article: Labelled, answer: Answer) -> bool:
-    return judged_as(answer.place) in map(judged_as, article.answers)
-
-
-def score_answers(articles: Sequence[Labelled], answers: Sequence[Answer]) -> dict[str, Any]:
-    """Accuracies in per cent, with 95% intervals. A missing answer is wrong."""
-    places, pairs = load_places(), list(zip(articles, answers, strict=True))
-    exact = np.array([is_exact(*pair) for pair in pairs])
-    partition = np.array(
-        [
-            a.place != MISSING and places.top[a.place] in places.top[list(t.answers)]
-            for t, a in pairs
-        ]
-    )
-    levels = places.level[[article.answers[0] for article in articles]]
-    domestic = levels >= Level.PROVINCE
-    confidence = np.array([answer.confidence for answer in answers])
-    surest = np.argsort(-confidence, kind="stable")[: int(_SUREST_SHARE * len(exact))]
-    measures = {
-        "partition": partition,
-        "exact": exact,
-        "domestic_partition": partition[domestic],
-        "domestic_exact": exact[domestic],
-        "surest_80_exact": exact[surest],
-    }
+def evaluation_of(
+    articles: Sequence[Labelled], answers: Answers, level: Level | None = None
+) -> dict[str, Any]:
+    """Everything that `evaluate` reports. Without a level, places are scored by province."""
     return {
-        "articles": len(articles),
-        "missing": sum(answer.place == MISSING for answer in answers),
-        **{name: _percent(right) for name, right in measures.items()},
-        "calibration_error": round(100 * calibration_error(confidence, exact), 1),
+        "level": (level or Level.COUNTY).name.lower(),
+        **score_answers(articles, answers, level or Level.COUNTY),
+        "estimates": None if answers else estimates_of(articles, level),
+        "by_place": _score_places(_judged(articles, answers, level or Level.PROVINCE)),
+        "also": answers and score_also(articles, answers),
+        "errors": _wrong_answers(_judged(articles, answers, level or Level.COUNTY)),
+    }
+
+
+def score_answers(
+    articles: Sequence[Labelled], answers: Answers, level: Level = Level.COUNTY
+) -> dict[str, Any]:
+    """Accuracies, with 95% intervals. A missing answer is wrong."""
+    judged = _judged(articles, answers, level)
+    sample = Sample([each.stratum for each in judged])
+    exact = np.array([each.is_exact for each in judged])
+    partition = np.array([each.is_exact for each in _judged(articles, answers, Level.PROVINCE)])
+    levels = np.array([each.labels[0].level for each in judged])
+    confidence = np.array([each.confidence for each in judged])
+    everything, domestic = np.ones(len(judged), bool), levels >= Level.PROVINCE
+    order = np.argsort(-confidence, kind="stable")
+    surest = sample.weights[order].cumsum() <= _SUREST_SHARE * sample.weights.sum()
+    measures = {
+        "partition": (partition, everything),
+        "exact": (exact, everything),
+        "domestic_partition": (partition, domestic),
+        "domestic_exact": (exact, domestic),
+        "surest_80_exact": (exact, surest[order.argsort()]),
+    }
+    # The gap between confidence and accuracy in ten equal bins, weighted by their articles.
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    gaps = np.abs(np.bincount(bins, sample.weights * (confidence - exact)))
+    return {
+        "articles": len(judged),
+        "missing": sum(each.answer == _NO_AREA for each in judged),
+        **{name: _percent(sample.share(*measure)) for name, measure in measures.items()},
+        "calibration_error": _percent(gaps.sum() / sample.weights.sum()),
         "intervals": {
-            name: wilson_interval(right) for name, right in measures.items() if len(right)
+            name: tuple(map(_percent, sample.interval(right, among)))
+            for name, (right, among) in measures.items()
+            if among.any()
         },
         "by_level": {
-            Level(level).name.lower(): {
-                "articles": int((levels == level).sum()),
-                "partition": _percent(partition[levels == level]),
-                "exact": _percent(exact[levels == level]),
+            Level(each).name.lower(): {
+                "articles": int((levels == each).sum()),
+                "partition": _percent(sample.share(partition, levels == each)),
+                "exact": _percent(sample.share(exact, levels == each)),
             }
-            for level in np.unique(levels)
+            for each in np.unique(levels)
         },
         "by_confidence": [
             {
                 "at_least": least,
                 "articles": int((confidence >= least).sum()),
-                "coverage": _percent(confidence >= least),
-                "exact": _percent(exact[confidence >= least]),
+                "coverage": _percent(sample.share(confidence >= least, everything)),
+                "exact": _percent(sample.share(exact, confidence >= least)),
             }
             for least in _THRESHOLDS
         ],
-    }
-
-
-def score_places(articles: Sequence[Labelled], answers: Sequence[Answer]) -> dict[str, Any]:
-    """Precision and recall for each place, the most labelled first.
-
-    Of an article's labels, the one that was answered counts, and otherwise the first.
-    """
-    labelled, answered, right = Counter[int](), Counter[int](), Counter[int]()
-    for article, answer in zip(articles, answers, strict=True):
-        is_right = is_exact(article, answer)
-        labelled[judged_as(answer.place if is_right else article.answers[0])] += 1
-        answered[judged_as(answer.place)] += 1
-        if is_right:
-            right[judged_as(answer.place)] += 1
-    places = sorted(
-        {*labelled, *answered} - {MISSING}, key=lambda n: (-labelled[n], -answered[n], n)
-    )
-    return {
-        load_places()[place].path: _precision_and_recall(
-            labelled[place], answered[place], right[place]
-        )
-        for place in places
     }
 
 
@@ -129,70 +115,117 @@ def score_also(articles: Sequence[Labelled], answers: Sequence[Answer]) -> dict[
     """`also` against `subjects`, as cities other than the answer's. None if no label says."""
     if all(article.subjects is None for article in articles):
         return None
-    labelled = answered = right = 0
+    counts = np.zeros(3)
     for article, answer in zip(articles, answers, strict=True):
         if article.subjects is not None:
-            own = {cut_place(answer.place, Level.CITY)}
-            subjects, also = (
-                {cut_place(place, Level.CITY) for place in places} - own
-                for places in (article.subjects, answer.also)
+            own, subjects, also = (
+                {_cut(_area(place), Level.CITY).path for place in places}
+                for places in ([answer.place], article.subjects, answer.also)
             )
-            labelled, answered = labelled + len(subjects), answered + len(also)
-            right += len(subjects & also)
-    return _precision_and_recall(labelled, answered, right)
+            counts += len(subjects - own), len(also - own), len(subjects & also - own)
+    return _precision_and_recall(*counts)
 
 
-def evaluation_of(
-    articles: Sequence[Labelled], answers: Sequence[Answer], level: Level | None = None
-) -> dict[str, Any]:
-    """Everything that `evaluate` reports. Without a level, places are scored by province."""
-    judged = cut_to(level or Level.COUNTY, articles, answers)
+def estimates_of(articles: Sequence[Labelled], level: Level | None = None) -> dict[str, Any] | None:
+    """How well a panel counts the rows from which a sample was drawn. None if it is no sample."""
+    judged = _judged(articles, None, level or Level.COUNTY)
+    if not all(each.stratum for each in judged):
+        return None
+    is_on_topic = np.array([each.check.is_on_topic for each in articles if each.check])
+    counted = np.array([_is_counted(each.answer, level) for each in judged])
+    belongs = np.array([_is_counted(each.labels[0], level) for each in judged]) & is_on_topic
+    right = np.array([each.is_exact for each in judged]) & belongs
+    placed = np.array([each.answer.is_domestic for each in judged])
+    sample = Sample([each.stratum for each in judged])
+    # No row of the other stratum can be counted, so it would only blur the interval of precision.
+    of_placed = Sample([each.stratum for each in judged if each.answer.is_domestic])
+    rows = round(sample.weights.sum())
+
+    def estimate(sample: Sample, hits: Flags, among: Flags, scale: int, digits: int | None) -> Any:
+        if (share := sample.share(hits, among)) is None:
+            return None
+        figures = (round(scale * each, digits) for each in (share, *sample.interval(hits, among)))
+        return dict(zip(("estimate", "low", "high"), figures, strict=True))
+
     return {
-        "level": (level or Level.COUNTY).name.lower(),
-        **score_answers(*judged),
-        "by_place": score_places(*cut_to(level or Level.PROVINCE, articles, answers)),
-        "also": score_also(articles, answers),
-        "errors": wrong_answers(*judged),
+        "rows": rows,
+        "precision": estimate(of_placed, right[placed], counted[placed], 100, 1),
+        "recall": estimate(sample, right, belongs, 100, 1),
+        "corrected_total": estimate(sample, belongs, np.ones_like(belongs), rows, None),
     }
 
 
-def wrong_answers(articles: Sequence[Labelled], answers: Sequence[Answer]) -> list[dict[str, Any]]:
+def _score_places(judged: list[_Judged]) -> dict[str, Any]:
+    """The most labelled first. Of several labels, the answered one counts, or else the first."""
+    counts: dict[str, Any] = defaultdict(lambda: np.zeros(3))
+    for each, weight in zip(judged, Sample([each.stratum for each in judged]).weights, strict=True):
+        counts[(each.answer if each.is_exact else each.labels[0]).path] += weight, 0, 0
+        counts[each.answer.path] += 0, weight, weight * each.is_exact
+    counts.pop(_NO_AREA.path, None)
+    paths = sorted(counts, key=lambda path: (*-counts[path], path))
+    return {path: _precision_and_recall(*counts[path]) for path in paths}
+
+
+def _wrong_answers(judged: list[_Judged]) -> list[dict[str, Any]]:
     """The surest first, because those teach the most."""
-    places = load_places()
-    wrong = [pair for pair in zip(articles, answers, strict=True) if not is_exact(*pair)]
     return [
         {
-            "id": article.id,
-            "answer": "missing" if answer.place == MISSING else places[answer.place].path,
-            "confidence": answer.confidence,
-            "labels": [places[place].path for place in article.answers],
-            "title": article.title or article.body[:40],
+            "id": each.article.id,
+            "answer": each.answer.path,
+            "confidence": each.confidence,
+            "labels": [label.path for label in each.labels],
+            "title": each.article.title or each.article.body[:40],
         }
-        for article, answer in sorted(wrong, key=lambda pair: -pair[1].confidence)
+        for each in sorted(judged, key=lambda each: -each.confidence)
+        if not each.is_exact
     ]
 
 
-def calibration_error(confidence: Floats, right: Flags) -> float:
-    """The gap between confidence and accuracy in ten equal bins, weighted by their articles."""
-    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+def _judged(articles: Sequence[Labelled], answers: Answers, level: Level) -> list[_Judged]:
+    judged = []
+    for n, article in enumerate(articles):
+        check, (answer, confidence) = article.check, (_NO_AREA, 0.0)
+        if answers is not None:
+            answer, confidence = _area(answers[n].place), answers[n].confidence
+        elif check:
+            answer, confidence = check.exported, check.confidence
+        labels = [
+            _cut(each, level) for each in ([check.place] if check else map(_area, article.answers))
+        ]
+        judged.append(_Judged(article, labels, _cut(answer, level), confidence))
+    return judged
 
 
-def wilson_interval(right: Flags) -> tuple[float, float]:
-    count, hits = len(right), int(right.sum())
-    centre, spread = hits + _Z**2 / 2, _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4)
-    low, high = (round(100 * (centre + sign * spread) / (count + _Z**2), 1) for sign in (-1, 1))
-    return low, high
+def _area(place: int) -> Area:
+    return _NO_AREA if place == MISSING else present_areas()[place]
 
 
-def _precision_and_recall(labelled: int, answered: int, right: int) -> dict[str, float | None]:
+def _cut(area: Area, level: Level) -> Area:
+    """A municipality and a county under a province are cities."""
+    if level == Level.PROVINCE:
+        return Area(area.province)
+    if area.city and (level == Level.CITY or area.city == _JUDGED_AS_A_WHOLE):
+        return Area(area.province, area.city)
+    return area
+
+
+def _is_counted(area: Area, level: Level | None) -> bool:
+    """Whether a panel at that level has a row for it."""
+    deep_enough: dict[Level | None, str | None] = {
+        Level.CITY: area.city or area.county,
+        Level.COUNTY: area.county,
+    }
+    return area.is_domestic and bool(deep_enough.get(level, True))
+
+
+def _precision_and_recall(labelled: float, answered: float, right: float) -> dict[str, Any]:
     return {
-        "labelled": labelled,
-        "answered": answered,
-        "precision": round(100 * right / answered, 1) if answered else None,
-        "recall": round(100 * right / labelled, 1) if labelled else None,
+        "labelled": round(labelled),
+        "answered": round(answered),
+        "precision": _percent(right / answered if answered else None),
+        "recall": _percent(right / labelled if labelled else None),
     }
 
 
-def _percent(right: Flags) -> float | None:
-    return round(100 * float(right.mean()), 1) if len(right) else None
+def _percent(share: float | None) -> float | None:
+    return None if share is None else round(100 * float(share), 1)

@@ -1,6 +1,5 @@
 """Write a sheet in the format that a file's extension names. Each writer gives its row count."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -8,16 +7,15 @@ from mainloc_core.analysis.destination import replacing
 from mainloc_core.analysis.sheet import Sheet
 from mainloc_core.errors import UsageError
 
-TABLES = ("xlsx", "csv", "dta")
-FORMATS = (*TABLES, "geojson")
+FORMATS = ("xlsx", "csv", "dta", "geojson")
 SPREADSHEETS = ("xlsx", "csv")
 MOST_XLSX_ROWS = 1_048_575  # under the header
 
 
-def format_of(path: Path, formats: Sequence[str]) -> str:
+def format_of(path: Path) -> str:
     extension = path.suffix.lower().removeprefix(".")
-    if extension not in formats:
-        endings = ", ".join(f".{each}" for each in formats)
+    if extension not in FORMATS:
+        endings = ", ".join(f".{each}" for each in FORMATS)
         raise UsageError(f"{path.name}: the extension says what to write; give one of {endings}")
     return extension
 
@@ -31,6 +29,6 @@ def check_fits_a_worksheet(rows: int) -> None:
 
 
 def write_sheet(sheet: Sheet, path: Path) -> int:
-    writer = import_module(f"{__name__}.{format_of(path, FORMATS)}")
+    writer = import_module(f"{__name__}.{format_of(path)}")
     with replacing(path) as draft:
         return writer.write(sheet, draft)

@@ -1,7 +1,8 @@
 """Stata's format 118, which Stata 14 and later read: https://www.stata.com/help.cgi?dta
 
-pandas and ReadStat write only a table that is whole in memory. This takes batches, which wait in
-a temporary file until the width of each text column is known.
+pandas writes only a table that is whole in memory: 840 MB for ten years of cities by day, and 1 GB
+for 400,000 exported rows. This takes batches, which wait in a temporary file until the width of
+each text column is known.
 """
 
 import re

@@ -1,6 +1,7 @@
 """An Excel workbook of one sheet, written a row at a time."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Callable
 from datetime import date
@@ -17,7 +18,12 @@ from mainloc_core.analysis.sheet import Sheet, wall_clock, width_of
 
 log = logging.getLogger(__name__)
 _LONGEST_CELL, _FIRST_YEAR = 32_767, 1901
-_WIDTHS = {"title": 60, "published": 19, "id": 16, "outlet": 16, "evidence": 20, EXPORTED_PLACE: 24}
+_LONGEST_LINK, _MOST_LINKS = 2_000, 65_530
+_WEB_LINK = re.compile(r"https?://\w[^\s\x00-\x1f]*", re.IGNORECASE)
+_WIDTHS = {
+    **dict.fromkeys(("title", "excerpt", "body"), 60),
+    **dict.fromkeys(("id", "published", "added", "outlet", "evidence", "url", EXPORTED_PLACE), 20),
+}
 _USUAL_WIDTH, _FILTER_BUTTON = 13, 3
 _SLICE_ROWS, _MANY_ROWS = 5_000, 100_000
 
@@ -43,7 +49,7 @@ def write(sheet: Sheet, path: Path) -> int:
 
 
 def _write_rows(sheet: Sheet, page: Worksheet) -> int:
-    writers = [_cell_writer(page, field.type) for field in sheet.schema]
+    writers = [_cell_writer(page, field) for field in sheet.schema]
     texts = [n for n, field in enumerate(sheet.schema) if pa.types.is_string(field.type)]
     row = cut = 0
     for batch in sheet.batches():
@@ -76,7 +82,7 @@ def _number_format(kind: pa.DataType) -> str:
     return "yyyy-mm-dd" if pa.types.is_date(kind) else "General"
 
 
-def _cell_writer(page: Worksheet, kind: pa.DataType) -> Callable[..., object]:
+def _cell_writer(page: Worksheet, field: pa.Field) -> Callable[..., object]:
     def write_text(row: int, column: int, text: str) -> None:
         text = text[:_LONGEST_CELL]
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for XML
@@ -84,14 +90,20 @@ def _cell_writer(page: Worksheet, kind: pa.DataType) -> Callable[..., object]:
         else:
             page.write_string(row, column, text)
 
+    def write_link(row: int, column: int, text: str) -> None:
+        if row <= _MOST_LINKS and len(text.encode()) <= _LONGEST_LINK and _WEB_LINK.fullmatch(text):
+            page.write_url(row, column, text)
+        else:
+            write_text(row, column, text)
+
     def write_date(row: int, column: int, moment: date) -> None:
         if moment.year < _FIRST_YEAR:
             page.write_string(row, column, str(moment))
         else:
             page.write_datetime(row, column, moment)
 
-    if pa.types.is_string(kind):
-        return write_text
-    if pa.types.is_temporal(kind):
+    if pa.types.is_string(field.type):
+        return write_link if field.name == "url" else write_text
+    if pa.types.is_temporal(field.type):
         return write_date
-    return page.write_boolean if pa.types.is_boolean(kind) else page.write_number
+    return page.write_boolean if pa.types.is_boolean(field.type) else page.write_number

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from mainloc_core import MainlocError, export
+from mainloc_core.analysis.areas import present_areas
 from mainloc_core.analysis.corrections import read_corrections
-from mainloc_core.analysis.place_cells import mended_place, place_of_columns
+from mainloc_core.analysis.place_cells import mended_area, place_of_columns
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.places import load_places
 from tests.folders import folder_of, row
@@ -41,7 +42,7 @@ def test_plain_columns_name_a_place(columns, path):
 def test_every_place_is_read_back_from_its_own_columns():
     for number, place in enumerate(load_places().all):
         cells = {name: value or "" for name, value in place.columns().items()}
-        assert mended_place(cells, number) == number
+        assert mended_area(cells, present_areas()[number]).number == number
         assert (
             place_of_columns(*map(cells.get, ("province", "city", "county", "country"))) == number
         )
@@ -76,12 +77,15 @@ def test_every_place_is_read_back_from_its_own_columns():
         ("F:US", {"country": ""}, "国外"),
         ("台北市", {"city": "厦门"}, "福建省/厦门市"),
         ("-", {"city": "洛阳"}, "河南省/洛阳市"),
+        ("义乌市", {"country": "中国", "scope": "国内", "city": ""}, "浙江省"),
+        ("F:US", {"country": "美国", "city": "厦门"}, "福建省/厦门市"),
+        ("台北市", {"country": "中国台湾"}, "台湾省/台北市"),
     ],
 )
 def test_what_was_changed_overrules_what_was_left(exported, changes, path):
     place = place_named(exported)
     cells = {name: value or "" for name, value in load_places()[place].columns().items()}
-    assert load_places()[mended_place(cells | changes, place)].path == path
+    assert mended_area(cells | changes, present_areas()[place]).path == path
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +106,7 @@ def test_only_the_mended_rows_of_a_workbook_are_corrections(folder, tmp_path, la
     book.active.append(["核对完毕"])
     book.save(path)
     assert corrections_in(path) == [(3, "007", "江苏省/苏州市")]
-    assert read_corrections(path)[0][3:] == ("/news.jsonl", 1)
+    assert read_corrections(path)[0][3:] == ("/news.jsonl", 1, None)
 
 
 def test_a_csv_file_is_read_as_excel_in_china_saves_it(folder, tmp_path):
@@ -117,7 +121,9 @@ def test_a_csv_file_is_read_as_excel_in_china_saves_it(folder, tmp_path):
 
 def test_every_row_of_a_plain_table_is_a_correction(tmp_path):
     path = tmp_path / "a.csv"
-    path.write_text("ID,Province,City,County\n1,,义乌\n2,,,\n1,浙江,金华,义乌\n", encoding="utf-8")
+    path.write_text(
+        "ID,Province,City,County\n1,,义乌\n2,无地域,,\n1,浙江,金华,义乌\n", encoding="utf-8"
+    )
     assert corrections_in(path) == [(2, "1", "浙江省/金华市/义乌市"), (3, "2", "无地域")]
 
 
@@ -129,6 +135,8 @@ def test_every_row_of_a_plain_table_is_a_correction(tmp_path):
         ("id,province,city\n1,浙江,苏州", "row 2: .*浙江/苏州"),
         ("id,country\n1,中国", "row 2: 中国 needs a province"),
         ("id,city\n1,厦门\n1,福州", "row 3: row 2 gives the id 1 another place"),
+        ("id,province,city\n1,,\n2,,厦门\n3,-,-", "row 2, row 4: no place is given"),
+        ("id,province,city,exported_place\n1,,厦门市,福建省/厦门市", "row 2: no place is given"),
         ("id,city\n,厦门", "row 2: it has no id"),
         ("title,city\n老街,厦门", "has no header with the columns id and"),
         ("id,city,boundaries\n1,莱芜市,2010", "export it without --boundaries"),

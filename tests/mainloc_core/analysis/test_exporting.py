@@ -1,5 +1,6 @@
 import csv
 import json
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -9,6 +10,7 @@ from mainloc_core import MainlocError, count, export
 from mainloc_core.analysis import exporting, writers
 from pipelines.command import Exit
 from tests.folders import folder_of, mainloc, row
+from tests.support import extract, json_lines, news, save
 
 KEPT = ["正文", "省份", "2nd in"]
 AWKWARD = [
@@ -71,10 +73,11 @@ def test_stata_gets_what_pandas_does(folder, tmp_path):
         pd.testing.assert_series_equal(read[name].astype(frame[name].dtype), frame[name])
 
 
-@pytest.mark.parametrize(("period", "first"), [("month", "2024-03-01"), ("day", "2024-03-02")])
+@pytest.mark.parametrize(("period", "first"), [("month", "2024-02-01"), ("day", "2024-02-29")])
 def test_a_panel_has_statas_own_periods(folder, tmp_path, period, first):
-    count(folder, period, since="2024-03-02", until=2024, output=tmp_path / "a.dta", lang="zh")
-    assert pd.read_stata(tmp_path / "a.dta").iloc[0].tolist() == [pd.Timestamp(first), 0, 0]
+    count(folder, period, since="2024-02-29", until=2024, output=tmp_path / "a.dta", lang="zh")
+    period, articles, _ = (column for _, column in pd.read_stata(tmp_path / "a.dta").items())
+    assert (period[0], pd.isna(articles[0]), articles[1]) == (pd.Timestamp(first), True, 1)
 
 
 def test_a_map_has_longitude_first_and_says_what_has_no_point(folder, tmp_path, caplog):
@@ -118,6 +121,68 @@ def test_a_sample_is_seeded_and_fair_and_ignores_the_order_of_files(tmp_path):
     assert export(other, sample=10)["id"].tolist() == sample["id"][:10].tolist()
     assert len(set(export(one, sample=100, seed=1)["id"]) & set(sample["id"])) < 40
     assert len(export(one, sample=1000, within="河南")) == 100
+
+
+def test_a_sample_favours_rows_with_a_place_and_its_weights_undo_that(tmp_path):
+    folder = folder_of(tmp_path / "out", [row("义乌市" if n < 100 else "-") for n in range(400)])
+    sample = export(folder, sample=40)
+    assert sample.groupby("scope")["weight"].agg(["size", "sum"]).to_numpy().tolist() == [
+        *([20, 100], [20, 300])
+    ]
+    assert set(sample["scope"][:2]) == {"domestic", "none"}
+    assert export(folder, sample=5, within="河南").empty
+
+
+def test_a_sample_has_each_articles_own_text_or_none(tmp_path, caplog):
+    stories = [news(n) for n in range(6)]
+    save(tmp_path / "news/a.jsonl", stories[:2])
+    save(tmp_path / "news/gone.jsonl", stories[2:3])
+    save(tmp_path / "news/reused.jsonl", stories[3:4])
+    with zipfile.ZipFile(tmp_path / "news/b.zip", "w") as archive:
+        for each in stories[4:]:
+            archive.writestr(f"{each['id']}.jsonl", json_lines([each]))
+    extract(tmp_path / "news", tmp_path / "out")
+    (tmp_path / "news/gone.jsonl").unlink()
+    save(tmp_path / "news/reused.jsonl", [news(9, id="3")])
+    bodies = export(tmp_path / "out", sample=6).set_index("id")["body"]
+    assert bodies.dropna().to_dict() == {e["id"]: e["body"] for e in stories if e["id"] not in "23"}
+    assert "lacks the text of 2 articles" in caplog.text
+
+
+def test_only_a_web_address_is_a_link(tmp_path):
+    web = ["https://a.example/x?q=1&r=污#top", "HTTP://b.example"]
+    others = [
+        "javascript:alert(1)",
+        "file:///etc/passwd",
+        "external:a.exe",
+        "http://a.example/" + "x" * 3000,
+    ]
+    folder = folder_of(tmp_path / "out", [row("-", url=url) for url in web + others])
+    export(folder, tmp_path / "a.xlsx")
+    columns = openpyxl.load_workbook(tmp_path / "a.xlsx").active.columns
+    cells = next(cells for header, *cells in columns if header.value == "url")
+    assert [cell.value for cell in cells] == web + others
+    assert [cell.value for cell in cells if cell.hyperlink] == web
+
+
+def test_an_office_gets_a_short_sheet_in_chinese(tmp_path):
+    rows = [
+        row("F:US", topics="贸易", excerpt="美国加征关税。", point_level="country", 区划代码="1")
+    ]
+    folder = folder_of(tmp_path / "out", rows, ["区划代码"], topics=["贸易"], excerpts=True)
+    short = export(folder, tmp_path / "a.csv", lang="zh")
+    assert " ".join(short.columns) == (
+        "编号 发布时间 标题 省份 城市 区县 国家 置信度 摘录 媒体 主题 链接 "
+        "input_区划代码 来源文件 来源行号 导出时地点"
+    )
+    whole = export(folder, tmp_path / "a.csv", lang="zh", all_columns=True).iloc[0]
+    assert whole[["范围", "国家", "已更正", "坐标级别"]].tolist() == ["国外", "美国", "否", "国家"]
+
+
+def test_a_map_says_how_many_points_are_whole_provinces(tmp_path, caplog):
+    rows = [row("河南省", point_level="province"), row("洛阳市", point_level="city")]
+    export(folder_of(tmp_path / "out", rows), tmp_path / "a.geojson")
+    assert "1 of the points stand for a whole province" in caplog.text
 
 
 def test_more_rows_than_a_sheet_holds_are_refused(folder, tmp_path, monkeypatch, capsys):

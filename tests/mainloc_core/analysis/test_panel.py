@@ -1,16 +1,11 @@
 import random
 import zipfile
-from contextlib import ExitStack
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mainloc_core import MainlocError, count, divisions
-from mainloc_core.analysis import distinct, rows
+from mainloc_core.analysis import rows
 from tests.folders import folder_of, mainloc, row
 from tests.support import ROOT
 
@@ -65,10 +60,36 @@ def test_all_places_counts_an_article_once_for_each(folder):
     assert filled(count(folder, "city", all_places=True, within="北京"), "articles") == [[1]]
 
 
-def test_a_quiet_place_keeps_the_zeros_of_the_whole_folder(folder):
-    assert count(folder, "month", within="仙桃")["articles"].tolist() == [0, 0, 1, 0]
+def test_a_topic_comes_with_its_denominator_and_doubtful_rows_leave_both(tmp_path):
+    given = [("污染;洪水", 0.9), ("水污染", 0.9), (None, 0.8), ("污染", 0.5)]
+    given_rows = [row("义乌市", topics=topics, confidence=sure) for topics, sure in given]
+    folder = folder_of(tmp_path / "out", given_rows, topics=["污染", "洪水", "水污染"])
+    panel = count(folder, topic="污染", min_confidence=0.8)
+    assert filled(panel, "province", "articles", "total_articles") == [["浙江省", 1, 3]]
+
+
+def test_mentioned_counts_an_article_once_for_each_place_that_it_names(folder, tmp_path):
+    named = [
+        ("思明", "厦门市/思明区"),
+        ("湖里", "厦门市/湖里区"),
+        ("莱芜", "济南市"),
+        ("美国", "F:US"),
+    ]
+    mentions = [{"text": text, "place": row(place)["path"]} for text, place in named]
+    given_rows = [row("-", "2015-05-01", mentions=mentions), row("福州市", mentions=[]), row("-")]
+    out = folder_of(tmp_path / "out", given_rows, mentions=True)
+    panel = count(out, "city", mentioned=True, boundaries=2015)
+    assert filled(panel, "city", "articles") == [["福州市", 1], ["厦门市", 1], ["莱芜市", 1]]
+    assert panel.attrs["left_out"] == {"nowhere": 1}
+    with pytest.raises(MainlocError, match="run extract with --mentions"):
+        count(folder, mentioned=True)
+
+
+def test_a_quiet_place_has_zeros_and_a_gap_in_the_folder_is_missing(folder, caplog):
+    assert count(folder, "month", within="仙桃")["articles"].fillna(-1).tolist() == [0, -1, 1, 0]
+    assert "no article in 1 of the 4 months, such as 2024-02" in caplog.text
     days = count(folder, "day", since="2024-01-30", until="2024-02-01")
-    assert days["articles"].tolist() == [0, 1, 0]
+    assert days["articles"].fillna(-1).tolist() == [-1, 1, -1]
     assert days["day"][0] == pd.Timestamp("2024-01-30")
 
 
@@ -95,9 +116,8 @@ def test_a_folder_with_no_dates_or_no_rows_gives_no_article(tmp_path, by):
     assert (undated["articles"].sum(), undated.attrs["left_out"]) == (0, {"undated": 1})
 
 
-def test_counts_agree_with_pandas_across_batches_and_spills(tmp_path, monkeypatch):
+def test_counts_agree_with_pandas_across_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "_BATCH_ROWS", 10)
-    monkeypatch.setattr(distinct, "_HELD_KEYS", 50)
     draw = random.Random(0)
     choices = [
         row(p, f"2024-0{m}-09") for p in ("义乌市", "金华市", "上海市", "洛阳市") for m in (1, 3)
@@ -110,16 +130,6 @@ def test_counts_agree_with_pandas_across_batches_and_spills(tmp_path, monkeypatc
         assert (
             filled(count(folder, by), *keys, "articles", "stories") == expected.to_numpy().tolist()
         )
-
-
-@given(st.lists(st.text("a\0污", max_size=12)))
-def test_only_equal_strings_are_counted_as_one(texts):
-    with ExitStack() as cleanup:
-        counter = distinct.DistinctCounter(1, cleanup)
-        for some in (texts[::2], ["passed over", *texts[1::2]]):
-            column = pa.chunked_array([some], pa.string())[int("passed over" in some) :]
-            counter.add(np.zeros(len(column), int), distinct.hashes_of(column))
-        assert counter.counts(1).tolist() == [len(set(texts))]
 
 
 def test_a_folder_of_format_1_is_counted(tmp_path, caplog):

@@ -14,20 +14,29 @@ from tests.folders import folder_of, row
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     rows = [
-        row("简阳市", "2010-02-28 23:59:59", id="jianyang", title="沱江污染", 栏目="环境"),
+        row(
+            "简阳市",
+            "2010-02-28 23:59:59",
+            id="jianyang",
+            title="沱江污染",
+            栏目="环境",
+            topics="水;a+b",
+        ),
         row("雁江区", "2010-03-01", id="yanjiang", title="柠檬丰收", 栏目="污染防治"),
-        row("成都市", "2020-01-01", id="chengdu"),
+        row("成都市", "2020-01-01", id="chengdu", topics="洪水", confidence=0.95),
         row("简阳市", "2020-06-01", id="later"),
         row("济南市", "2010-06-01", id="laiwu", former_name="莱芜市"),
-        row("济南市", None, id="undated"),
+        row("济南市", None, id="undated", added=pd.Timestamp("2024-03-02", tz=CHINA_TIME)),
         row("襄阳市/枣阳市", "2004-01-01", id="zaoyang"),
         row("重庆市/渝中区", "1995-01-01", id="chongqing"),
-        row("台北市", id="taipei"),
+        row("台北市", id="taipei", added=pd.Timestamp("2024-03-01 23:59", tz=CHINA_TIME)),
         row("F:US", id="us"),
         row("F:JP", id="japan"),
         row("-", id="nowhere"),
     ]
-    return folder_of(tmp_path_factory.mktemp("selection") / "out", rows, ["栏目"])
+    return folder_of(
+        tmp_path_factory.mktemp("selection") / "out", rows, ["栏目"], ["水", "洪水", "a+b"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,6 +58,10 @@ def folder(tmp_path_factory):
         ({"within": "四川", "boundaries": 1995, "until": 1999}, "chongqing"),
         ({"since": 2010, "until": "2010-02-28"}, "jianyang"),
         ({"since": "2010-03", "until": 2010}, "laiwu yanjiang"),
+        ({"topic": "水"}, "jianyang"),
+        ({"topic": ["a+b", "洪水"]}, "chengdu jianyang"),
+        ({"added_since": "2024-03-02"}, "undated"),
+        ({"min_confidence": 0.95}, "chengdu"),
         ({"match": "污染"}, "jianyang yanjiang"),
         ({"match": "污染(?!防治)"}, "jianyang"),
     ],
@@ -68,6 +81,11 @@ def test_rows_take_the_names_and_codes_of_their_own_year(folder):
         "台北市",
     ]
     assert rows.loc["chongqing", "province"] == "四川省"
+
+
+def test_match_says_what_it_searched(folder, caplog):
+    export(folder, match="污染")
+    assert "--match searched only the title and 栏目" in caplog.text
 
 
 def test_rows_with_no_date_are_not_lost_in_silence(folder, caplog):
@@ -119,6 +137,8 @@ def test_a_pattern_means_what_it_does_in_python(pattern):
         ({"until": "2023-02-29"}, "not in the calendar"),
         ({"since": 2024, "until": 2023}, "is after"),
         ({"match": "污染("}, "not a regular expression"),
+        ({"topic": "雾霾"}, "the folder has 水, 洪水, a"),
+        ({"min_confidence": 80}, "from 0 to 1"),
         ({"boundaries": 1900}, "from 1980"),
         ({"boundaries": "old"}, "or published"),
     ],

@@ -35,6 +35,8 @@ def test_a_mended_sheet_is_scored_alone_or_against_its_folder(folder, tmp_path, 
     export(folder, sheet, sample=4, lang=lang)
     book = openpyxl.load_workbook(sheet)
     next(cells for cells in book.active.rows if cells[0].value == "003")[4].value = "金华"
+    for number in range(2, 6):
+        book.active[f"I{number}"] = "x"
     book.active.append(["核对完毕"])
     book.save(sheet)
     for source in ([], ["--output", folder]):

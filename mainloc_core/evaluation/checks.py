@@ -1,0 +1,72 @@
+"""What a person made of the rows of an exported sheet."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from mainloc_core.analysis.areas import Area
+from mainloc_core.analysis.corrections import SheetRow, whole_number
+from mainloc_core.analysis.headers import CHECKED, CHINESE, STRATUM_SIZE, TOPIC_WRONG
+
+_NO = ("", "0", "0.0", "-", "n", "no", "false", "否", "未", "未核对")
+_NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无")
+_MARK = f"put x in the column {CHECKED} ({CHINESE[CHECKED]})"
+
+
+class Check(NamedTuple):
+    """`is_marked` is None where the sheet has no column for the mark.
+
+    A sample's rows with a place in China are one stratum, and its other rows are another.
+    """
+
+    exported: Area
+    confidence: float
+    place: Area
+    is_on_topic: bool
+    is_marked: bool | None
+    stratum_size: int | None
+
+    @classmethod
+    def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check | None":
+        if row.exported is None:
+            return None
+        is_on_topic = cells.get(TOPIC_WRONG, "").lower() in _NOT_WRONG
+        is_marked = cells[CHECKED].lower() not in _NO if CHECKED in cells else None
+        size = whole_number(cells, STRATUM_SIZE)
+        if not size and STRATUM_SIZE in cells:
+            raise ValueError(
+                f"it has lost its {STRATUM_SIZE}, without which scores would be biased"
+            )
+        return cls(row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.place.path != self.exported.path or not self.is_on_topic
+
+    @property
+    def was_seen(self) -> bool:
+        """To leave out a row that was mended but not marked would flatter the model."""
+        return self.is_marked is not False or self.is_changed
+
+
+def require_a_check(checks: Sequence[Check], of_each_stratum: bool) -> None:
+    """Raises ValueError for a sheet that would be right only because nobody has read it."""
+    if checks and not any(c.is_changed if c.is_marked is None else c.is_marked for c in checks):
+        raise ValueError(f"no row is marked as checked; {_MARK} of each row that you have read")
+    strata = {check.exported.is_domestic for check in checks if check.stratum_size}
+    unseen = strata - {check.exported.is_domestic for check in checks if check.was_seen}
+    if unseen and of_each_stratum:
+        which = "with" if unseen.pop() else "without"
+        raise ValueError(f"no row {which} a place in China is checked; go down the sheet in order")
+
+
+def _confidence(cells: Mapping[str, str]) -> float:
+    """A spreadsheet saves a number as it shows it, perhaps as 0,97 or as 97%."""
+    written = cells.get("confidence", "").replace(",", ".")
+    try:
+        confidence = float(written.removesuffix("%") or 0) / (100 if "%" in written else 1)
+    except ValueError:
+        confidence = math.nan
+    if not 0 <= confidence <= 1:
+        raise ValueError(f"the confidence {cells['confidence']} is not a number from 0 to 1")
+    return confidence
