@@ -17,7 +17,6 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "160MB",
     "threads": 1,  # each needs memory of its own, and the batches come from one in any case
 }
-_BATCH_ROWS = 100_000
 
 
 class Database:
@@ -49,11 +48,6 @@ class Database:
             if self._failures:  # DuckDB passes on only the text of a stream's error
                 raise self._failures.pop() from None
             raise
-
-    def batches(self, sql: str) -> Iterator[pa.Table]:
-        """For a result that need not fit in memory. Another query ends it."""
-        for batch in self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS):
-            yield pa.table(batch)
 
 
 def _batches_of(

@@ -28,7 +28,7 @@ _OTHER_HEADERS = {
 }
 _READ = (
     *("id", "title", *PLACE_COLUMNS, "code", "scope", "confidence", "source_file", "source_row"),
-    *TELL_AN_EXPORT,
+    *("weight", *TELL_AN_EXPORT),
 )
 _ID_HEADERS = {"id", CHINESE["id"], *_OTHER_HEADERS["id"]}
 _FORMULA_STARTS = tuple("=+-@")

@@ -88,17 +88,17 @@ class Export:
         self._chosen, self._sample, self._seed, self._lang = chosen, sample, seed, lang
         self._is_short = lang == "zh" and self._format in SPREADSHEETS and not all_columns
         self._found_any = False
-        if self._format == "xlsx":
-            self._check_fits()
+        # Counting takes a moment, and finding out while writing would take minutes.
+        if self._format == "xlsx" and not sample and chosen.output.row_count > MOST_XLSX_ROWS:
+            check_fits_a_worksheet(sum(map(len, chosen.batches(["province"]))))
 
     def sheet(self) -> Sheet:
         output = self._chosen.output
         flat = [field.name for field in output.schema if not pa.types.is_nested(field.type)]
         columns = [*flat, AREA.name]
         if self._sample:
-            sample, headers = self._laid_out(
-                *draw_sample(self._chosen, columns, self._sample, self._seed)
-            )
+            rows, drawn = draw_sample(self._chosen, columns, self._sample, self._seed)
+            sample, headers = self._laid_out(rows, drawn)
             return Sheet(sample.schema, headers, lambda: iter([sample]))
 
         def batches() -> Iterator[pa.Table]:
@@ -116,12 +116,6 @@ class Export:
         if not self._found_any and self._chosen.selection.has_dates and (days := self._chosen.days):
             log.warning("Nothing was chosen. The folder runs from %s to %s.", days[0], days[-1])
         self._chosen.tell_of_gaps()
-
-    def _check_fits(self) -> None:
-        """Counting takes a moment, and finding out while writing would take minutes."""
-        most = min(self._chosen.output.row_count, self._sample or self._chosen.output.row_count)
-        if most > MOST_XLSX_ROWS:
-            check_fits_a_worksheet(min(most, sum(map(len, self._chosen.batches(["province"])))))
 
     def _laid_out(
         self, rows: pa.Table, drawn: NamedArrays | None = None
@@ -141,10 +135,8 @@ class Export:
             own = {n: own[n] for n in (*_FIRST, *_FOR_CHECKING) if n in own and n not in unread}
         first = [name for name in _FIRST if name in own]
         rest = [name for name in own if name not in first]
-        names, are_kept = (
-            [*first, *output.kept, *rest],
-            range(len(first), len(first) + len(output.kept)),
-        )
+        names = [*first, *output.kept, *rest]
+        are_kept = range(len(first), len(first) + len(output.kept))
         columns = [*map(own.get, first), *rows.select(output.kept).columns, *map(own.get, rest)]
         table = pa.table(columns, names=headers_of(names, "en", are_kept))
         return table, headers_of(names, self._lang, are_kept)

@@ -42,16 +42,12 @@ _COUNT_COPIES = """
     FROM placed GROUP BY unit, period, story
 """
 _COUNTS_OF_UNITS = """
-    SELECT list_position($units, unit) - 1 AS position, period, articles, stories,
-        total_articles, total_stories
-    FROM (
-        SELECT unit, period,
-            sum(matching)::INT AS articles,
-            sum(if(is_unknown, matching, least(matching, 1)))::INT AS stories,
-            sum(copies)::INT AS total_articles,
-            sum(if(is_unknown, copies, 1))::INT AS total_stories
-        FROM copies WHERE unit IN (SELECT unnest($units)) GROUP BY ALL
-    )
+    SELECT list_position($units, unit) - 1 AS position, period,
+        sum(matching)::INT AS articles,
+        sum(if(is_unknown, matching, least(matching, 1)))::INT AS stories,
+        sum(copies)::INT AS total_articles,
+        sum(if(is_unknown, copies, 1))::INT AS total_stories
+    FROM copies WHERE unit IN (SELECT unnest($units)) GROUP BY unit, period
 """
 
 # The code and name of a province, and of a city and a county down to the panel's level.
@@ -95,13 +91,13 @@ class _Periods:
         held = chosen.days if kind or chosen.selection.boundaries == "published" else []
         first = since.date() if since else min(held, default=None)
         last = until.date() if until else max(held, default=None)
-        self.starts = self._with_articles = np.array([], self._type)
+        self.starts = with_articles = np.array([], self._type)
         if first and last:
             ends = np.array([first, last], self._type)
             self.starts = np.arange(ends[0], ends[1] + 1)
-            self._with_articles = np.array([d for d in held if first <= d <= last], self._type)
+            with_articles = np.array([d for d in held if first <= d <= last], self._type)
         self.years: list[int] = (self.starts.astype("datetime64[Y]").astype(int) + 1970).tolist()
-        self.is_missing = ~np.isin(self.starts, self._with_articles) if kind else np.array([False])
+        self.is_missing = ~np.isin(self.starts, with_articles) if kind else np.array([False])
 
     def __len__(self) -> int:
         return len(self.is_missing)
@@ -153,10 +149,8 @@ class Panel:
     @property
     def span(self) -> str:
         """By which a stray date shows."""
-        starts = self._periods.starts
-        return (
-            f", from {starts[0]} to {starts[-1]}" if self._grouping.period and len(starts) else ""
-        )
+        kind, starts = self._periods.kind, self._periods.starts
+        return f", from {starts[0]} to {starts[-1]}" if kind and len(starts) else ""
 
     def batches(self) -> Iterator[pa.Table]:
         """In the order of the codes, and then of time. A few units at once, to bound the memory."""
@@ -228,13 +222,10 @@ class Panel:
         for column in self._further:
             more_rows, places = _further_places(table, column)
             more_areas, is_within = self._chosen.areas.of_rows(places)
-            rows, areas = (
-                np.append(rows, more_rows[is_within]),
-                np.append(areas, more_areas[is_within]),
-            )
-        self._unit_of_area += map(
-            self._unit_number, self._chosen.areas.all[len(self._unit_of_area) :]
-        )
+            rows = np.append(rows, more_rows[is_within])
+            areas = np.append(areas, more_areas[is_within])
+        new_areas = self._chosen.areas.all[len(self._unit_of_area) :]
+        self._unit_of_area += map(self._unit_number, new_areas)
         units = np.array(self._unit_of_area, np.int64)[areas]
         if self._grouping.period or self._chosen.selection.has_dates:
             units[table["published"].is_null().to_numpy()[rows]] = -1 - _REASONS.index("undated")

@@ -14,7 +14,7 @@ from mainloc_core.analysis.rows import ChosenRows, articles_in_words
 from mainloc_core.analysis.sheet import NamedArrays
 from mainloc_core.archive.batches import read_articles
 from mainloc_core.archive.sources import MEMBER_MARK
-from mainloc_core.errors import UsageError
+from mainloc_core.errors import in_one_line
 
 log = logging.getLogger(__name__)
 LARGEST_SAMPLE = 500_000
@@ -80,8 +80,10 @@ def _bodies(chosen: ChosenRows, rows: pa.Table) -> pa.Array:
                     break
             else:
                 failures.append(f"{path} has changed")
-        except UsageError as error:
-            failures.append(str(error))
+        except Exception as error:  # a source that is out of reach need not cost the whole sample
+            if not (told := in_one_line(error)):
+                raise
+            failures.append(str(told))
     if failures:
         lacking = articles_in_words(sum(key not in bodies for key in keys))
         log.warning("The sample lacks the text of %s. For one, %s", lacking, failures[0])

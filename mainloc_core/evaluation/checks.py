@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from mainloc_core.analysis.areas import Area
 from mainloc_core.analysis.corrections import SheetRow, whole_number
-from mainloc_core.analysis.headers import CHECKED, CHINESE, STRATUM_SIZE, TOPIC_WRONG
+from mainloc_core.analysis.headers import (
+    CHECKED,
+    CHINESE,
+    EXPORTED_PLACE,
+    STRATUM_SIZE,
+    TOPIC_WRONG,
+)
 
 _NO = ("", "0", "0.0", "-", "n", "no", "false", "否", "未", "未核对")
 _NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无")
@@ -27,16 +33,14 @@ class Check(NamedTuple):
     stratum_size: int | None
 
     @classmethod
-    def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check | None":
-        if row.exported is None:
-            return None
+    def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check":
+        size = whole_number(cells, STRATUM_SIZE)
+        is_sample = STRATUM_SIZE in cells or {CHECKED, "weight"} <= cells.keys()
+        if row.exported is None or (is_sample and not size):
+            lost = STRATUM_SIZE if row.exported else EXPORTED_PLACE
+            raise ValueError(f"it has lost its {lost} ({CHINESE[lost]}), which scoring needs")
         is_on_topic = cells.get(TOPIC_WRONG, "").lower() in _NOT_WRONG
         is_marked = cells[CHECKED].lower() not in _NO if CHECKED in cells else None
-        size = whole_number(cells, STRATUM_SIZE)
-        if not size and STRATUM_SIZE in cells:
-            raise ValueError(
-                f"it has lost its {STRATUM_SIZE}, without which scores would be biased"
-            )
         return cls(row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size)
 
     @property

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mainloc_core.analysis.corrections import OTHER_BOUNDARIES, is_a_note, sheet_columns, sheet_row
-from mainloc_core.analysis.headers import BOUNDARIES, EXPORTED_PLACE
+from mainloc_core.analysis.headers import BOUNDARIES, EXPORTED_PLACE, STRATUM_SIZE
 from mainloc_core.analysis.place_cells import PLACE_COLUMNS
 from mainloc_core.archive.articles import Texts, article_id
 from mainloc_core.archive.batches import read_articles, read_fields
@@ -63,7 +63,8 @@ def read_labelled(
             if rows and needs_text and not _is_exported(rows[0][1]):
                 sample = [_without_labels(fields) for _, fields in rows[:SAMPLE_RECORDS]]
                 choice = ColumnChoice.of(sample, options)
-            if rows and BOUNDARIES in _cells(rows[0][1]) and not as_exported:
+            first = _cells(rows[0][1]) if rows else {}
+            if BOUNDARIES in first and not (as_exported and EXPORTED_PLACE in first):
                 raise ValueError(OTHER_BOUNDARIES)
             found = [_labelled(*each, choice, options, needs_text) for each in rows]
             require_a_check([each.check for each in found if each.check], as_exported)
@@ -108,7 +109,9 @@ def _labelled(
             mended = sheet_row(cells := _cells(fields))
             texts.add(mended.title, body, outlet, may_be_empty=True)
             answers = () if BOUNDARIES in cells else (mended.place.number,)
-            id_, check = mended.id, Check.of(mended, cells)
+            # A person may add a row of their own to a sheet, but a sample can have no such row.
+            is_added = not mended.exported and cells.keys().isdisjoint((BOUNDARIES, STRATUM_SIZE))
+            id_, check = mended.id, None if is_added else Check.of(mended, cells)
         else:
             id_ = cell_text(id_)
             digest = texts.add(title, body, outlet, may_be_empty=bool(id_) and not needs_text)

@@ -10,7 +10,7 @@ from mainloc_core.analysis.areas import Area, present_areas
 from mainloc_core.arrays import Flags
 from mainloc_core.evaluation.estimates import Sample, Stratum
 from mainloc_core.evaluation.labels import Answer, Labelled
-from mainloc_core.gazetteer.places import Level
+from mainloc_core.gazetteer.places import TAIWAN, Level
 
 MISSING = -1
 _SUREST_SHARE = 0.8
@@ -211,11 +211,9 @@ def _cut(area: Area, level: Level) -> Area:
 
 def _is_counted(area: Area, level: Level | None) -> bool:
     """Whether a panel at that level has a row for it."""
-    deep_enough: dict[Level | None, str | None] = {
-        Level.CITY: area.city or area.county,
-        Level.COUNTY: area.county,
-    }
-    return area.is_domestic and bool(deep_enough.get(level, True))
+    if level == Level.CITY:  # Taiwan's cities have no codes
+        return bool(area.city or area.county) and area.province != TAIWAN
+    return bool(area.county) if level == Level.COUNTY else area.is_domestic
 
 
 def _precision_and_recall(labelled: float, answered: float, right: float) -> dict[str, Any]:

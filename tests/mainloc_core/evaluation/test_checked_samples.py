@@ -44,6 +44,13 @@ def test_a_sheet_that_nobody_has_checked_has_no_score(folder, sample, evaluate):
     assert "no row without a place in China is checked" in evaluate(sheet, code=Exit.USAGE)
 
 
+def test_a_sample_that_cannot_be_weighted_has_no_score(sample, evaluate):
+    sheet = sample().assign(checked="x")
+    assert "lost its stratum_size" in evaluate(sheet.drop(columns="stratum_size"), code=Exit.USAGE)
+    sheet.loc[0, "exported_place"] = None
+    assert "row 2: it has lost its exported_place" in evaluate(sheet, code=Exit.USAGE)
+
+
 def test_only_checked_rows_are_scored_and_their_weights_are_undone(sample, evaluate):
     sheet = sample()
     sheet.loc[1:9, "checked"] = sheet.loc[20:24, "checked"] = "x"
