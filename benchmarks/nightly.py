@@ -100,8 +100,8 @@ def _like(real: pa.Table, records: np.ndarray) -> pa.Table:
         "record": records,
         "sketch": pa.array(map(bytes, sketches), pa.binary()),
     }
-    for name in ("key", "opening", "family", *SKETCH_COLUMNS.names[1:]):
-        columns[name] = pa.array(chance.integers(2**32, size=count), real[name].type)
+    for name in ("key", "opening", "id_hash", "family", *SKETCH_COLUMNS.names[1:]):
+        columns[name] = pa.array(chance.integers(2**31, size=count), real[name].type)
     return with_columns(real.take(np.arange(count) % len(real)), columns)
 
 

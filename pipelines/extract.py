@@ -200,8 +200,8 @@ def _corrections(path: str) -> list["PlaceCorrection"]:
 
     places = load_places()
     return [
-        PlaceCorrection(sheet=path, **each._asdict() | {"place": places[each.place].label})
-        for each in read_corrections(path)
+        PlaceCorrection(path, row, id_, places[place].label, *signs)  # type: ignore[arg-type]
+        for row, id_, place, *signs in read_corrections(path)
     ]
 
 

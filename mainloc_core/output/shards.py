@@ -28,7 +28,7 @@ from mainloc_core.output.folder.layout import REJECTED, STAGING, partition_of
 from mainloc_core.output.folder.ledger import Yield
 from mainloc_core.output.folder.parts import entries_of
 from mainloc_core.output.folder.staging import StagedTask
-from mainloc_core.output.matching.identity import family_of, opening_of
+from mainloc_core.output.matching.identity import digests_of
 from mainloc_core.output.matching.stories import sketch_columns
 from mainloc_core.output.settings import OptionalColumns, Topics
 
@@ -125,12 +125,12 @@ class ShardWriter:
             **dict(zip(map(inner_name, rows.column_names), rows.columns, strict=True)),
             **sketch_columns(titles, bodies),
             "key": record_keys(rows[schema.KEY.name].to_numpy(), has_id, rows["published"]),
-            "opening": np.fromiter(map(opening_of, ids, titles, bodies), np.uint64) * has_id,
-            "family": np.fromiter(map(family_of, ids, titles), np.uint32),
+            **digests_of(ids, titles, bodies),
             "file": [article.file for article in batch.rows],
             "vanished": np.zeros(len(rows), bool),
             "corrected": np.zeros(len(rows), bool),
         }
+        columns["opening"] *= has_id
         if self._topics:
             from mainloc_core.topics import topics_in
 

@@ -36,7 +36,7 @@ from mainloc_core.output.matching.corrections import corrected
 from mainloc_core.output.matching.stories import with_stories
 from mainloc_core.output.matching.tasks import MatchReceipt, upsert_schema
 
-FULL_PART_BYTES = 40 << 20  # in memory
+FULL_PART_BYTES = 32 << 20  # in memory
 TINY_PART_ROWS = 5_000
 # These always hold a part, so that pandas finds the columns even where there are no rows.
 _NEVER_EMPTY = (partition_of(NOWHERE_NAME), REJECTED, REPLACED)
@@ -173,11 +173,13 @@ class _PartitionWriter:
     def _upserted(self, rows: pa.Table) -> Iterator[tuple[str, pa.Table, np.ndarray]]:
         if not len(rows):
             return
+        if not self._task.upserts:
+            yield self._task.partition, rows, np.zeros(len(rows), bool)
+            return
         upserts = self._upserts_for(rows)
         found = pc.index_in(rows["record"], upserts["target"])
         if untouched := found.null_count:
-            plain = rows if untouched == len(rows) else rows.filter(found.is_null())
-            yield self._task.partition, plain, np.zeros(untouched, bool)
+            yield self._task.partition, rows.filter(found.is_null()), np.zeros(untouched, bool)
         upserts = upserts.take(found.drop_null())
         is_kept = pc.not_equal(upserts["fate"], "dropped")
         if not pc.any(is_kept).as_py():

@@ -19,6 +19,7 @@ IN_FOOTER = pa.schema(
     [
         *((name, pa.int64()) for name in ("record", "article", "seen", "updated")),
         *((name, pa.uint64()) for name in ("key", "opening", "values_hash")),
+        ("id_hash", pa.int32()),
         ("family", pa.uint32()),
         ("file", pa.string()),
         ("vanished", pa.bool_()),
@@ -59,7 +60,7 @@ def row_schema(columns: OptionalColumns, partition: str = "") -> pa.Schema:
 def entry_schema(columns: OptionalColumns) -> pa.Schema:
     """What matching needs to know of a record."""
     kept = (field for field in row_schema(columns) if field.name.startswith(KEPT))
-    derived = [("id_hash", pa.int32()), ("place", pa.string()), ("partition", pa.string())]
+    derived = [("place", pa.string()), ("partition", pa.string())]
     return pa.schema([*IN_FOOTER, *derived, *map(_OURS.field, _MATCHED), *kept])
 
 

@@ -20,7 +20,6 @@ from mainloc_core.output.folder.columns import with_fields
 from mainloc_core.output.folder.layout import INDEX, OutputFolder
 from mainloc_core.output.folder.ledger import IndexFile
 
-ID_HASHES = 1 << 31
 GROUP_ENTRIES = 8192
 _REPETITIVE = ["file", "source_file", "place", "partition", "outlet", "added"]
 
@@ -33,19 +32,13 @@ class Span(NamedTuple):
     high: int
 
 
-def id_hashes(ids: Sequence[str | None]) -> np.ndarray:
-    """Spaces round an id are left out, as a spreadsheet of corrections loses them."""
-    hashes = (xxhash.xxh32_intdigest((each or "").strip().encode()) % ID_HASHES for each in ids)
-    return np.fromiter(hashes, np.int32, len(ids))
-
-
 def write_index(folder: OutputFolder, entries: pa.Table) -> IndexFile:
     sink, name = pa.BufferOutputStream(), f"{INDEX}/{uuid.uuid4().hex}.parquet"
     pq.write_table(
         entries.sort_by("id_hash"),
         sink,
         GROUP_ENTRIES,
-        compression="zstd",
+        compression="lz4",
         use_dictionary=_REPETITIVE,
         write_statistics=["id_hash", "published"],
         write_page_checksum=True,

@@ -118,7 +118,8 @@ class OutputFolder:
     def creating(self, name: str) -> Iterator[IO[bytes]]:
         draft = f"{STAGING}/{uuid.uuid4().hex}.draft"
         self._make_parent(draft)
-        with self.store.open(self.path(draft), "wb") as file:
+        path = self.path(draft)
+        with self.store.open(path, "wb") if self.is_remote else Path(path).open("wb") as file:
             yield file
             if not self.is_remote:
                 file.flush()

@@ -19,7 +19,7 @@ from mainloc_core.output.folder.columns import (
     with_columns,
     with_fields,
 )
-from mainloc_core.output.folder.index import id_hashes, write_index
+from mainloc_core.output.folder.index import write_index
 from mainloc_core.output.folder.layout import (
     REJECTED,
     STAGING,
@@ -96,8 +96,7 @@ def index_for(
 
 
 def entries_of(rows: pa.Table, columns: OptionalColumns, partitions: pa.Array) -> pa.Table:
-    ids = rows["id"].to_pylist() if "id" in rows.column_names else [None] * len(rows)
-    derived = {"id_hash": id_hashes(ids), "partition": partitions}
+    derived = {"partition": partitions}
     if "province" in rows.column_names:
         derived["place"] = places_of(rows)
     return with_fields(with_columns(rows, derived), entry_schema(columns))

@@ -29,7 +29,7 @@ from mainloc_core.output.formats.format_1 import Format1
 from mainloc_core.output.formats.format_2 import Format2
 from mainloc_core.output.formats.reading import place_numbers, read_old_part, stored_ledger
 from mainloc_core.output.manifest import StagedRun
-from mainloc_core.output.matching.identity import family_of
+from mainloc_core.output.matching.identity import digests_of
 from mainloc_core.output.matching.stories import sketch_columns
 from mainloc_core.output.settings import Job, OptionalColumns, Request
 from mainloc_core.output.shards import ShardReceipt, ShardWriter
@@ -62,15 +62,14 @@ class Conversion(StagedTask, frozen=True):
             positions, start = records["row_number"].to_numpy() - start, start + len(group)
             is_here = (positions >= 0) & (positions < len(group))
             own, rows = records.filter(is_here), group.take(positions[is_here])
-            titles = map(plain_text, rows["title"].fill_null("").to_pylist())
+            titles = list(map(plain_text, rows["title"].fill_null("").to_pylist()))
             # No text was kept, so the old story stands for it until the file is read again.
             stories = pc.coalesce(rows["story"], own["key"].cast(pa.string())).to_pylist()
             columns = {
                 **dict(zip(own.column_names, own.columns, strict=True)),
                 **sketch_columns(stories, [""] * len(rows)),
                 "story": pa.nulls(len(rows), pa.string()),
-                "family": np.fromiter(map(family_of, rows["id"].to_pylist(), titles), np.uint32),
-                "opening": np.zeros(len(rows), np.uint64),
+                **digests_of(rows["id"].to_pylist(), titles, [""] * len(rows)),
                 "seen": np.zeros(len(rows), np.int64),
             }
             if has_corrections:

@@ -44,7 +44,7 @@ def _meant(
     correction: PlaceCorrection, articles: Sequence[MatchedArticle]
 ) -> Sequence[MatchedArticle]:
     """Each sign narrows the choice if it can. The last lets a sheet be given night after night."""
-    family = family_of(correction.id, plain_text(correction.title or ""))
+    family = family_of(articles[0].records[0].id_hash, plain_text(correction.title or ""))
 
     def is_its_record(record: IndexedRecord) -> bool:
         is_its_file = correction.source_file in (None, record.source_file)

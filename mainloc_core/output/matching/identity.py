@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 import xxhash
 
+from mainloc_core.arrays import Ints
+
+ID_HASHES = 1 << 31
 _HOUR, _OPENING = 3600 * 10**6, 20
 Kind = Literal["new", "row", "repeat", "replaced"]
 
@@ -20,8 +24,9 @@ class IndexedRecord(msgspec.Struct, gc=False, eq=False):
     seen: int  # its number when its file first held it, or 0 if that is not known
     updated: int | None  # in a row with values of several records, the latest `seen` of those
     key: int  # a digest of its id and text; with no id, of its text and date
-    opening: int  # a digest of its id, title and first 20 characters, or 0 if it lacks any
+    opening: int  # a digest of its title and first 20 characters, or 0 if it lacks one or an id
     values_hash: int  # a digest of its own `values`, whatever its row has taken from others
+    id_hash: int
     family: int  # a digest of its id and title, which all the records of an article share
     file: str
     vanished: bool  # its file no longer holds it
@@ -54,13 +59,27 @@ class IndexedRecord(msgspec.Struct, gc=False, eq=False):
         return self.kind != "replaced" and not (self.vanished or self.has_ended)
 
 
-def family_of(id_: str, title: str) -> int:
-    return xxhash.xxh32_intdigest(f"{id_.strip()}\0{title}".encode())
+def id_hash_of(id_: str) -> int:
+    """Spaces round an id are left out, as a spreadsheet of corrections loses them."""
+    return xxhash.xxh32_intdigest(id_.strip().encode()) % ID_HASHES
 
 
-def opening_of(id_: str, title: str, body: str) -> int:
-    opening = f"{id_.strip()}\0{title}\0{body[:_OPENING]}"
-    return xxhash.xxh3_64_intdigest(opening.encode()) if title and body else 0
+def family_of(id_hash: int, title: str) -> int:
+    return xxhash.xxh32_intdigest(title.encode(), id_hash)
+
+
+def digests_of(ids: Sequence[str], titles: Sequence[str], bodies: Sequence[str]) -> dict[str, Ints]:
+    """`id_hash`, `family` and `opening`, from text without its markup."""
+    id_hashes = list(map(id_hash_of, ids))
+    openings = (
+        xxhash.xxh3_64_intdigest(f"{title}\0{body[:_OPENING]}".encode()) if title and body else 0
+        for title, body in zip(titles, bodies, strict=True)
+    )
+    return {
+        "id_hash": np.array(id_hashes, np.int32),
+        "family": np.fromiter(map(family_of, id_hashes, titles), np.uint32),
+        "opening": np.fromiter(openings, np.uint64),
+    }
 
 
 def day_of(published: int | None) -> int | None:

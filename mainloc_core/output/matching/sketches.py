@@ -24,16 +24,18 @@ _CLAUSES, _SENTENCE_BITS = 24, 128
 SKETCH = np.dtype(
     [
         ("digest", "<u8"),  # of all the clauses that were read
-        ("hashes", "<u4", _CLAUSES),  # of the first of them
+        ("hashes", "<u4", _CLAUSES),  # of the first that are telling
         ("lengths", "u1", _CLAUSES),  # 0 where there is none
+        ("initials", "u1", _CLAUSES),  # the low byte of each one's first letter
         ("has_figures", "?", _CLAUSES),
         ("is_finished", "?", _CLAUSES),  # by a comma or a full stop, so it was not cut short
+        ("goes_on", "?"),  # beyond these clauses
         ("far_sentences", "u1", _SENTENCE_BITS // 8),  # a bit for how each one ends
     ]
 )
 
 # In characters.
-_READ, _FAR_FROM, _FAR_TO, _SHORTEST_WITH_FAR = 450, 800, 5000, 1100
+_READ, _FAR_FROM, _FAR_TO, _SHORTEST_WITH_FAR = 360, 800, 5000, 1100
 _SHORT_TEXT, _BRIEF_TEXT, _LONGEST_BYLINE, _LONGEST_FOOTER = 30, 200, 30, 50
 _SHORTEST_CLAUSE, _LONG_CLAUSE, _LONGEST_CREDIT = 4, 8, 20
 _LEADING_CLAUSES, _OWN_FAR_SENTENCES, _EDITED_SHARE = 3, 5, 0.11
@@ -57,15 +59,18 @@ _LETTER, _STOP = 1, 2
 
 def sketch(titles: Sequence[str], bodies: Sequence[str]) -> Sketches:
     texts = list(map(_telling_text, titles, bodies))
-    clauses = _clauses(texts)
-    bounds = np.searchsorted(clauses.stops, offsets_of(np.fromiter(map(len, texts), int) + 1))
+    every, sizes = _clauses(texts), np.fromiter(map(len, texts), int)
+    clauses = _Clauses._make(column[every.is_telling] for column in every)
+    offsets = offsets_of(sizes + 1)
+    bounds = np.searchsorted(clauses.stops, offsets)
     slots = bounds[:-1, None] + np.arange(_CLAUSES)
     slots[slots >= bounds[1:, None]] = -1
     sketches = np.zeros(len(texts), SKETCH)
-    for name in ("hashes", "lengths", "has_figures", "is_finished"):
+    for name in ("hashes", "lengths", "initials", "has_figures", "is_finished"):
         values = getattr(clauses, name)
         sketches[name] = np.append(values, values.dtype.type(0))[slots]
-    sketches["digest"] = _hashes(clauses.hashes, bounds)
+    sketches["digest"] = _hashes(every.hashes, np.searchsorted(every.stops, offsets))
+    sketches["goes_on"] = (np.diff(bounds) > _CLAUSES) | (sizes >= _READ)
     sketches["far_sentences"] = _far_sentences(bodies)
     return sketches
 
@@ -88,7 +93,7 @@ def story_keys(sketches: Sketches) -> NDArray[np.uint32]:
 def _telling_text(title: str, body: str) -> str:
     """A reprint may have any headline, so that counts only where the body says too little."""
     if len(body) < _SHORT_TEXT:
-        return f"{title[:_READ]},{body}"
+        return f"{title[:_READ]},{body}。"
     is_small_print = len(body) <= _BRIEF_TEXT and _SMALL_PRINT.search(body, 0, _SHORT_TEXT)
     return title[:_READ] if title and is_small_print else body[:_READ]
 
@@ -97,12 +102,13 @@ class _Clauses(NamedTuple):
     stops: Ints  # where each one ends, in the joined texts
     hashes: Hashes
     lengths: Ints
+    initials: Ints
     has_figures: Flags
     is_finished: Flags
+    is_telling: Flags  # not a credit, or a scrap such as a page's number outside any sentence
 
 
 def _clauses(texts: list[str]) -> _Clauses:
-    """All but credits, and scraps such as a page's number that stand outside any sentence."""
     folded, roles = _alphabet()
     codes = folded.take(_code_points(texts), mode="clip")
     role = roles.take(codes)
@@ -113,19 +119,19 @@ def _clauses(texts: list[str]) -> _Clauses:
 
     stops, letters = np.flatnonzero(is_stop), np.append(codes[is_letter], np.uint16(0))
     bounds = np.append(0, is_letter.cumsum(dtype=np.int32)[stops])
-    lengths, marks = np.diff(bounds), codes[stops]
+    lengths, signs = np.diff(bounds), codes[stops]
     digits = np.flatnonzero(letters[:-1] <= ord("9"))
     has_figures = np.diff(np.searchsorted(digits, bounds)) > 0
-    is_finished = _is_one_of(_FINISHES)[marks]
+    is_finished = _is_one_of(_FINISHES)[signs]
 
     is_credit = _spells(_CREDIT_STARTS, letters, bounds[:-1]) & (lengths >= 2)
-    is_label = is_credit & (marks == ord(":")) & (lengths <= _SHORTEST_CLAUSE)
+    is_label = is_credit & (signs == ord(":")) & (lengths <= _SHORTEST_CLAUSE)
     is_credit[1:] |= is_label[:-1]  # the name after 来源：
     is_credit |= is_letter[stops]
     is_telling = (lengths >= _SHORTEST_CLAUSE) | (is_finished & (lengths > 0))
-    kept = is_telling & ~(is_credit & (lengths <= _LONGEST_CREDIT))
-    columns = stops, _hashes(letters[:-1], bounds), lengths.clip(max=255), has_figures, is_finished
-    return _Clauses._make(column[kept] for column in columns)
+    is_telling &= ~(is_credit & (lengths <= _LONGEST_CREDIT))
+    marks = _hashes(letters[:-1], bounds), lengths.clip(max=255), letters[bounds[:-1]]
+    return _Clauses(stops, *marks, has_figures, is_finished, is_telling)
 
 
 def _far_sentences(bodies: Sequence[str]) -> NDArray[np.uint8]:
@@ -191,7 +197,7 @@ def _is_one_of(characters: str) -> Flags:
 
 @cache
 def _multipliers() -> Hashes:
-    return mixed(np.arange(_READ + _SHORT_TEXT + 1)) | np.uint64(1)
+    return mixed(np.arange(_READ + _SHORT_TEXT + 3)) | np.uint64(1)
 
 
 class _Side:
@@ -206,9 +212,9 @@ class _Side:
         self.added = (lengths * (self.is_own & ~self.in_tail)).sum(axis=1)
         self.tail = self.size - self.shared - self.added
         # A tail that opens with an unfinished clause is a text cut short, and perhaps a footer.
-        first = (self.is_own & self.in_tail).argmax(axis=1)
-        is_cut = ~sketches["is_finished"][np.arange(len(first)), first]
-        self.size -= self.tail * is_cut
+        first = np.arange(len(lengths)), (self.is_own & self.in_tail).argmax(axis=1)
+        self.is_cut, self.tail_initial = ~sketches["is_finished"][first], sketches["initials"][first]
+        self.size -= self.tail * self.is_cut
 
 
 def are_reprints(ours: Sketches, theirs: Sketches) -> Flags:
@@ -230,11 +236,14 @@ def _share_their_clauses(ours: Sketches, theirs: Sketches) -> Flags:
     shared = np.minimum(one.shared, other.shared)
     smaller, larger = np.minimum(one.size, other.size), np.maximum(one.size, other.size)
     leeway = _EDITED_SHARE * shared
+    # Where both go on, one has a footer: at most a short one, unless it follows a clause cut short.
+    footer = np.minimum(shared * 0.6 - 10, _LONGEST_FOOTER) * ~(ours["goes_on"] & theirs["goes_on"])
+    footer[(one.is_cut | other.is_cut) & (one.tail_initial == other.tail_initial)] = _LONGEST_FOOTER
     return (
         (shared >= np.maximum(0.6 * smaller, 0.3 * larger).clip(_SHORT_TEXT))
         & (np.minimum(one.added, other.added) <= leeway)
         & (np.maximum(one.added, other.added) <= _LONGEST_BYLINE + leeway)
-        & (np.minimum(one.tail, other.tail) <= _LONGEST_FOOTER + leeway)
+        & (np.minimum(one.tail, other.tail) <= footer + leeway)
         & ~_vary_a_clause(ours, theirs, same, one, other)
     )
 

@@ -49,18 +49,17 @@ def with_stories(folder: OutputFolder, index: Sequence[IndexFile], rows: pa.Tabl
         return rows
     own = with_columns(rows, {"place": places_of(rows)}).select(_FIELDS.names).cast(_FIELDS)
     entries = pa.concat_tables([own, _candidates(folder, index, own)])
-    pairs = _reprint_pairs(entries)
-    names = [*_own_names(rows, own), *entries["story"][len(rows) :].to_pylist()]
-    if len(pairs):
-        names = _joined(folder, index, entries, pairs, names)
-    return with_columns(rows, {"story": pa.array(names[: len(rows)], pa.string())})
+    names = pa.concat_arrays([_own_names(rows, own), *entries["story"][len(rows) :].chunks])
+    if len(pairs := _reprint_pairs(entries)):
+        names = _joined(folder, index, entries, pairs, names.dictionary_encode())
+    return with_columns(rows, {"story": names[: len(rows)]})
 
 
-def _own_names(rows: pa.Table, own: pa.Table) -> list[str]:
+def _own_names(rows: pa.Table, own: pa.Table) -> pa.Array:
     """A row's story, or else the name of the one that it would open."""
     numbers = mixed(mixed(rows["key"].to_numpy() ^ _place_hashes(own)) ^ mixed(_times(own)))
     digits = np.frombuffer(numbers.astype(">u8").tobytes().hex().encode(), "S16")
-    return pc.coalesce(rows["story"], pa.array(digits).cast(pa.string())).to_pylist()
+    return pc.coalesce(rows["story"], pa.array(digits).cast(pa.string())).combine_chunks()
 
 
 def _candidates(folder: OutputFolder, index: Sequence[IndexFile], own: pa.Table) -> pa.Table:
@@ -68,10 +67,9 @@ def _candidates(folder: OutputFolder, index: Sequence[IndexFile], own: pa.Table)
     new = own.filter(own["story"].is_null())
     keys = np.concatenate([new[name].fill_null(0).to_numpy() for name in _KEYS])
     wanted, found = pa.array(keys[keys != 0]), _FIELDS.empty_table()
-    new_keys = _keyed(new)[0]
+    new_keys, near = _keyed(new)[0], _near(new)
     for file in index:
-        tables = list(search(folder, file, _KEYS, wanted, _FIELDS, _near(new, _LONGEST_STORY)))
-        if tables:
+        if tables := list(search(folder, file, _KEYS, wanted, _FIELDS, near)):
             found = pa.concat_tables([found, *tables])
             placed, owners = _keyed(found)
             is_wanted = np.isin(placed, new_keys)
@@ -93,6 +91,8 @@ def _reprint_pairs(entries: pa.Table) -> Ints:
     for step in range(1, _COMPARED + 1):
         seeking = seeking[seeking >= step]
         seeking = seeking[keys[seeking] == keys[seeking - step]]
+        if not len(seeking):
+            break
         later, earlier = owners[seeking], owners[seeking - step]
         is_open = is_new[later] | is_new[earlier]
         is_open &= (times[later] - times[earlier] <= _LONGEST_STORY) | (times[earlier] == _UNDATED)
@@ -117,48 +117,48 @@ def _joined(
     index: Sequence[IndexFile],
     entries: pa.Table,
     pairs: Ints,
-    names: list[str],
-) -> list[str]:
+    stories: pa.DictionaryArray,
+) -> pa.Array:
     """Join the stories of each pair, unless both are settled or it would span too long."""
-    told = entries.filter(entries["story"].is_valid())
-    wanted, near = told["story"].unique(), _near(entries, _LONGEST_STORY)
-    members = [
-        each for file in index for each in search(folder, file, ["story"], wanted, _DATED, near)
-    ]
-    dated = pa.concat_tables(
-        [with_columns(entries, {"story": names}).select(_DATED.names), *members]
-    )
-    dated = with_columns(dated, {"published": dated["published"].cast(pa.int64())}).drop_null()
-    ends = dated.group_by("story", use_threads=False).aggregate(
-        [("published", "min"), ("published", "max")]
-    )
-    spans = {story: span for story, *span in zip(*ends.to_pydict().values(), strict=True)}
+    names, numbers = stories.dictionary, stories.indices.to_numpy()
+    settled, near = entries["story"].drop_null().unique(), _near(entries)
+    members = [with_columns(entries, {"story": stories}).select(_DATED.names).cast(_DATED)]
+    for file in index:
+        members += search(folder, file, ["story"], settled, _DATED, near)
+    earliest, latest = _spans(pa.concat_tables(members).drop_null(), names)
+    is_settled, joined_to = pc.is_in(names, settled).to_pylist(), list(range(len(names)))
 
-    settled, joined_to = set(wanted.to_pylist()), dict[str, str]()
-    position = dict(zip(reversed(names), range(len(names), 0, -1), strict=True))
+    def story_of(number: int) -> int:
+        while joined_to[number] != number:
+            joined_to[number] = joined_to[joined_to[number]]
+            number = joined_to[number]
+        return number
 
-    def story_of(name: str) -> str:
-        while name in joined_to:
-            joined_to[name] = name = joined_to.get(joined_to[name], joined_to[name])
-        return name
-
-    for one, other in pairs.tolist():
-        stories = {story_of(names[one]), story_of(names[other])}
-        times = [time for story in stories for time in spans.get(story, ())]
-        is_short = not times or max(times) - min(times) <= _LONGEST_STORY
-        if len(stories) == 2 and not stories <= settled and is_short:
-            first, second = sorted(stories, key=lambda name: (name not in settled, position[name]))
-            joined_to[second] = first
-            spans[first] = [min(times), max(times)] if times else []
-    return list(map(story_of, names))
+    for one, other in numbers[pairs].tolist():
+        kept, ended = sorted((story_of(one), story_of(other)))
+        if is_settled[ended]:
+            kept, ended = ended, kept
+        first, last = min(earliest[kept], earliest[ended]), max(latest[kept], latest[ended])
+        if not is_settled[ended] and last - first <= _LONGEST_STORY:
+            joined_to[ended], earliest[kept], latest[kept] = kept, first, last
+    return names.take(np.array(list(map(story_of, range(len(names)))))[numbers])
 
 
-def _near(entries: pa.Table, margin: int) -> Span | None:
+def _spans(members: pa.Table, names: pa.Array) -> tuple[list[int], list[int]]:
+    """The first and last time of each story. For one with no dates, the last is the earlier."""
+    numbers, times = pc.index_in(members["story"], names).to_numpy(), _times(members)
+    earliest, latest = np.full(len(names), -_UNDATED), np.full(len(names), _UNDATED)
+    np.minimum.at(earliest, numbers, times)
+    np.maximum.at(latest, numbers, times)
+    return earliest.tolist(), latest.tolist()
+
+
+def _near(entries: pa.Table) -> Span | None:
     """A row with no date may join a story of any time."""
     times = _times(entries)
     if times.min() == _UNDATED:
         return None
-    return Span("published", int(times.min()) - margin, int(times.max()) + margin)
+    return Span("published", int(times.min()) - _LONGEST_STORY, int(times.max()) + _LONGEST_STORY)
 
 
 def _keyed(entries: pa.Table) -> tuple[Hashes, Ints]:

@@ -28,7 +28,7 @@ from mainloc_core.output.folder.columns import (
     with_columns,
     with_fields,
 )
-from mainloc_core.output.folder.index import ID_HASHES, Span, id_hashes, search
+from mainloc_core.output.folder.index import Span, search
 from mainloc_core.output.folder.layout import (
     REJECTED,
     REPEATS,
@@ -40,7 +40,7 @@ from mainloc_core.output.folder.layout import (
 from mainloc_core.output.folder.staging import new_name
 from mainloc_core.output.manifest import Manifest, ManifestTask
 from mainloc_core.output.matching.corrections import Corrector
-from mainloc_core.output.matching.identity import IndexedRecord, Kind
+from mainloc_core.output.matching.identity import ID_HASHES, IndexedRecord, Kind, id_hash_of
 from mainloc_core.output.matching.upserts import Upserter
 from mainloc_core.output.settings import OptionalColumns
 
@@ -68,7 +68,7 @@ class Match(ManifestTask, frozen=True):
 
     def run(self) -> None:
         manifest = self.manifest
-        hashes = id_hashes([each.id for each in manifest.corrections])
+        hashes = np.array([id_hash_of(each.id) for each in manifest.corrections], np.int32)
         is_ours = (hashes >= self.low) & (hashes <= self.high)
         corrector = Corrector([manifest.corrections[n] for n in np.flatnonzero(is_ours)])
         upserter, receipt = Upserter(manifest.files, corrector), MatchReceipt()
@@ -230,7 +230,7 @@ def _as_table(records: Sequence[IndexedRecord], columns: OptionalColumns) -> pa.
     cells = {name: list(map(attrgetter(name), records)) for name in _FIELDS}
     for number, name in enumerate(_value_names(columns)):
         cells[name] = [record.values[number] for record in records]
-    return pa.Table.from_pydict(cells | {"id_hash": [None] * len(records)}, entry_schema(columns))
+    return pa.Table.from_pydict(cells, entry_schema(columns))
 
 
 def _upsert_table(upserter: Upserter, columns: OptionalColumns) -> pa.Table:
