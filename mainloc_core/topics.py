@@ -3,6 +3,7 @@
 RE2 finds them all in one pass, in a time that grows only with the length of the text.
 """
 
+import csv
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -12,14 +13,19 @@ import numpy as np
 import pyarrow as pa
 import re2
 
+from mainloc_core.archive.content import content_chunks
+from mainloc_core.archive.decoding import Text
+from mainloc_core.archive.discovery import look_at
+from mainloc_core.archive.records import cause_of
 from mainloc_core.archive.user_tables import read_table
-from mainloc_core.errors import UsageError
+from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.output.settings import Topics
-from mainloc_core.storage import Location
+from mainloc_core.storage import Location, canonical
 from mainloc_core.text.folding import CODE_COUNT, fold_codes, printable
 
 _HEADERS = ("name", "topic", "名称", "主题")
-_NAME_AND_PATTERN = re.compile(r"([^=＝]*)[=＝]?(.*)", re.DOTALL)
+_NAME_AND_REST = re.compile(r"([^=＝,\t]*)(.?)(.*)", re.DOTALL)
+_CELL_END = re.compile(r"\t|,(?!\d*\})")
 _MEMORY = 16 << 20
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\u....|\\."
 _TOKEN = re.compile(rf"{_ESCAPE}|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{{[\d,]+\}}|\(\?[^:)>]*.|.")
@@ -30,11 +36,13 @@ _CLASSES = {"d": "0-9０-９", "s": r"\s\xa0\x{3000}", "w": "0-9０-９a-zａ-�
 
 def read_topics(flags: Iterable[str], file: Location | None) -> Topics:
     """From `NAME=REGEX` flags, and from a file of such lines or of two columns."""
-    written = [(f"--topic {printable(flag)}", *_split(flag)) for flag in flags]
-    if file is not None:
-        written += _in_file(file)
+    written = [] if file is None else _rows_in(file)
+    written += ((f"--topic {printable(flag)}", _split(flag)) for flag in flags)
     topics: dict[str, str] = {}
-    for origin, name, pattern in written:
+    for origin, cells in written:
+        name, pattern, *others = *cells, ""
+        if any(others):
+            raise UsageError(f"{origin}: it has over two columns; join a topic's words with |")
         if fault := _fault_of(name, pattern):
             raise UsageError(f"{origin}: {fault}")
         if topics.setdefault(name, pattern) != pattern:
@@ -63,25 +71,31 @@ def compiled(topics: Topics) -> re2.Set:
     return patterns
 
 
-def _split(text: str) -> tuple[str, str]:
-    name, pattern = _NAME_AND_PATTERN.findall(text)[0]
-    return name.strip(), pattern.strip()
+def _split(line: str) -> list[str]:
+    """The cells of `NAME=REGEX`, or of a row of CSV or TSV. The comma in .{0,9} parts none."""
+    name, sign, rest = _NAME_AND_REST.findall(line)[0]
+    if sign not in (",", "\t"):
+        return [name.strip(), rest.strip()]
+    cells = next(csv.reader([line], delimiter=sign or ",")) if '"' in line else _CELL_END.split(line)
+    return [cell.strip() for cell in cells]
 
 
-def _in_file(file: Location) -> list[tuple[str, str, str]]:
-    written: list[tuple[str, str, str]] = []
-    for row, (first, *others) in read_table(file):
-        if first.startswith("#") or (not written and first.lower() in _HEADERS and others):
-            continue
-        # The reader has cut a pattern such as .{0,9} at its comma.
-        line = ",".join([first, *others]).rstrip(",")
-        name, pattern = _split(line)
-        if not pattern or len(name) > len(first):
-            name, pattern = first, line[len(first) + 1 :]
-        written.append((f"{fspath(file)}: row {row}", name, pattern))
-    if not written:
+def _rows_in(file: Location) -> list[tuple[str, list[str]]]:
+    """Lines are not left to the reader of tables, which might take | for their delimiter."""
+    if fspath(file).lower().endswith((".xlsx", ".xls")):
+        rows = read_table(file)
+    else:
+        try:
+            text = Text(content_chunks(look_at(canonical(file)))).whole()
+        except (OSError, UnreadableFileError) as error:
+            raise UsageError(f"{fspath(file)} cannot be read: {cause_of(error)}") from error
+        rows = list(enumerate(map(_split, text.lstrip("\ufeff").splitlines()), 1))
+    rows = [(row, cells) for row, cells in rows if any(cells) and not cells[0].startswith("#")]
+    if rows and rows[0][1][0].lower() in _HEADERS:
+        del rows[0]
+    if not rows:
         raise UsageError(f"{fspath(file)} has no topics; write a line such as 污染=污染|雾霾")
-    return written
+    return [(f"{fspath(file)}: row {row}", cells) for row, cells in rows]
 
 
 def _fault_of(name: str, pattern: str) -> str:
@@ -115,7 +129,8 @@ def _in_either_script(pattern: str) -> str:
         members = _members(token)
         return token if members == token else f"[{members}]"
 
-    return "".join(map(widened, _TOKEN.findall(pattern)))
+    tokens = _TOKEN.findall(pattern)
+    return pattern if "[" in tokens else "".join(map(widened, tokens))  # left for RE2 to refuse
 
 
 def _members(token: str) -> str:

@@ -154,7 +154,7 @@ def _request(flags: argparse.Namespace) -> "Request":
         output,
         given,
         {name: value for name in READING_FLAGS if (value := getattr(reading, name))},
-        _forgotten(flags.forget),
+        _forgotten([*flags.forget, "topics"] if flags.topics else flags.forget),  # a file has all
         _corrections(flags.corrections) if flags.corrections else [],
         flags.prune,
         flags.reread,
@@ -186,6 +186,7 @@ def _forgotten(words: list[str]) -> frozenset[str]:
     from mainloc_core.output.settings import FORGETTABLE, flag_of
 
     names = {name.replace("-", "_") for word in words for name in word.split(",") if name}
+    names = {"topics" if name == "topic" else name for name in names}
     if unknown := names.difference(FORGETTABLE):
         raise UsageError(
             f"--forget {flag_of(min(unknown))}: give any of {', '.join(map(flag_of, FORGETTABLE))}"

@@ -1,9 +1,14 @@
-"""S3 and Google Cloud Storage, against servers that the tests start on loopback."""
+"""S3 and Google Cloud Storage, against servers that the tests start on loopback.
+
+If `minio` is on the PATH, the tests that need no refusals also run against that real server.
+"""
 
 import gzip
 import logging
 import os
+import shutil
 import socket
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -24,9 +29,10 @@ from mainloc_core.output.folder.layout import OutputFolder
 from pipelines import extract
 from pipelines.command import Exit, run
 from tests.folders import folder_of, row
-from tests.support import articles, json_lines, save, wait_for
+from tests.support import ROOT, articles, json_lines, save, wait_for
 
 OUT, LOCK = "s3://news/out", "news/out/_mainloc/lock"
+DUMMY = "dummy-key"
 
 
 class S3Server:
@@ -81,18 +87,57 @@ def environment(monkeypatch):
     return set_variables
 
 
-@pytest.fixture
-def server(environment):
-    server = S3Server()
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def use_s3_at(port, environment):
     environment(
-        AWS_ENDPOINT_URL=f"http://127.0.0.1:{server.port}",
+        AWS_ENDPOINT_URL=f"http://127.0.0.1:{port}",
         AWS_DEFAULT_REGION="us-east-1",
-        AWS_ACCESS_KEY_ID="dummy",
-        AWS_SECRET_ACCESS_KEY="dummy",
+        AWS_ACCESS_KEY_ID=DUMMY,
+        AWS_SECRET_ACCESS_KEY=DUMMY,
         AWS_EC2_METADATA_DISABLED="true",
         AWS_MAX_ATTEMPTS="1",
     )
     s3fs.S3FileSystem.clear_instance_cache()
+
+
+@pytest.fixture
+def minio(environment, tmp_path_factory):
+    if not shutil.which("minio"):
+        pytest.skip("minio is not on the PATH")
+    port, home = free_port(), tmp_path_factory.mktemp("minio")
+    settings = {"PATH": os.environ["PATH"], "HOME": str(home)}
+    settings |= dict.fromkeys(["MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"], DUMMY)
+    settings |= dict.fromkeys(["MINIO_BROWSER", "MINIO_UPDATE"], "off")
+    command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", home / "data"]
+    use_s3_at(port, environment)
+    store = storage.filesystem(OUT)
+
+    def has_bucket():
+        with suppress(Exception):  # until the server is ready
+            store.mkdir("news")
+            return True
+
+    with subprocess.Popen(command, env=settings) as process:
+        try:
+            wait_for(has_bucket, 60)
+            yield store
+        finally:
+            process.kill()
+
+
+@pytest.fixture(params=["s3", "minio"])
+def any_s3(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def server(environment):
+    server = S3Server()
+    use_s3_at(server.port, environment)
     yield server
     server.stop()
 
@@ -111,8 +156,7 @@ def gcs(environment, monkeypatch):
     from fsspec.config import conf
     from gcp_storage_emulator.server import create_server
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     environment(
         STORAGE_EMULATOR_HOST=f"http://127.0.0.1:{port}",
         NO_GCE_CHECK="true",
@@ -143,7 +187,7 @@ def lines(numbers):
     return json_lines(articles(numbers)).encode()
 
 
-@pytest.mark.parametrize(("scheme", "fixture"), [("s3", "s3"), ("gs", "gcs")])
+@pytest.mark.parametrize(("scheme", "fixture"), [("s3", "s3"), ("s3", "minio"), ("gs", "gcs")])
 def test_two_nights_with_input_output_and_model_in_a_store(request, scheme, fixture):
     store, root = request.getfixturevalue(fixture), f"{scheme}://news"
     ModelFolder.read("default").write(f"{root}/model")
@@ -159,18 +203,34 @@ def test_two_nights_with_input_output_and_model_in_a_store(request, scheme, fixt
     assert not store.exists(LOCK)
 
 
-def test_a_folder_in_a_store_is_counted_and_exported(s3, tmp_path):
+def test_a_folder_in_a_store_is_counted_and_exported(any_s3, tmp_path):
     folder = folder_of(tmp_path / "out", [row("义乌市"), row("洛阳市"), row("-")])
-    s3.put(str(folder), "news/out", recursive=True)
+    any_s3.put(str(folder), "news/out", recursive=True)
     assert count(OUT, "city month")["articles"].sum() == 2
     assert export(OUT, tmp_path / "a.dta", within="浙江")["county"].tolist() == ["义乌市"]
 
 
-def test_an_output_folder_that_was_made_in_a_console_is_empty(s3, tmp_path):
-    s3.call_s3("put_object", Bucket="news", Key="out/", Body=b"")
+def test_an_output_folder_that_was_made_in_a_console_is_empty(any_s3, tmp_path):
+    any_s3.call_s3("put_object", Bucket="news", Key="out/", Body=b"")
     assert (storage.names_in(OUT), storage.is_file(OUT)) == ([], False)
     assert run_extract(save(tmp_path / "a.jsonl", articles([1])), OUT) == Exit.DONE
-    assert ids_at(s3) == [1]
+    assert ids_at(any_s3) == [1]
+
+
+def test_an_old_folder_in_a_store_is_migrated_and_its_index_mended(any_s3, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/data/output_format_1.zip", tmp_path / "out")
+    (tmp_path / "out/_mainloc/lock").unlink(missing_ok=True)
+    any_s3.put(str(tmp_path / "out"), "news/out", recursive=True)
+    assert run_extract(save(tmp_path / "a.jsonl", articles([3])), OUT) == Exit.DONE
+    for name in any_s3.ls("news/out/_mainloc/index"):
+        any_s3.pipe(name, b"damaged")
+    assert run_extract(save(tmp_path / "b.jsonl", articles(range(5))), OUT) == Exit.DONE
+    assert ids_at(any_s3) == [0, 1, 2, 3, 4]
+
+
+def test_a_second_writer_to_a_store_is_refused(any_s3, quick_lease):
+    with lock.locked(OutputFolder(OUT)), pytest.raises(FolderBusyError):
+        lock.locked(OutputFolder(OUT)).__enter__()
 
 
 @pytest.mark.parametrize("remote", ["input", "output"])

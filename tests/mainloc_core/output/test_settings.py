@@ -189,5 +189,7 @@ def test_topics_and_excerpts_are_remembered_and_a_change_reads_the_files_again(i
     rows = rows_in(out)
     assert list(rows["topics"]) == ["污染;到场", "到场", "污染;到场"]
     assert rows["excerpt"][1].startswith("洛阳市")
+    extract(inputs, out, topics=written(out.with_name("topics.txt"), "霾=霾"))
+    assert list(rows_in(out)["topics"].dropna()) == ["霾"]
     extract(inputs, out, forget=["topics", "excerpts"])
     assert (rows_in(out)["topics"].count(), "excerpt" in rows_in(out)) == (0, False)

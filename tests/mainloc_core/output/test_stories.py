@@ -84,6 +84,8 @@ def test_a_reprint_shares_a_key_and_is_recognised(copy):
         (f"{BRIDGE}今天共有35辆车过桥。", f"{BRIDGE}今天共有41辆车过桥。"),
         (PREFACE + BRIDGE * 4, PREFACE + HARVEST * 8),
         ("青河市发布暴雨黄色预警", "白山县发布暴雨黄色预警"),
+        ("版式设计：王小明", "版式设计：李小华"),
+        (ADVICE[:37] + BRIDGE[:33], ADVICE[:37] + HARVEST[:49]),
     ],
 )
 def test_other_stories_are_not_reprints(first, second):
@@ -200,5 +202,5 @@ def test_sketches_are_those_that_output_folders_hold():
     sketches = sketch(["新桥通车", "", "一个短标题"], [PREFACE + BRIDGE * 7, bulletin(), ""])
     assert (
         xxhash.xxh3_64_hexdigest(sketches.tobytes() + story_keys(sketches).tobytes())
-        == "b0a7c48a2d4a581d"
+        == "55d6575ccc58cc7c"
     )
