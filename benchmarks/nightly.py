@@ -35,7 +35,7 @@ from mainloc_core.output.matching.sketches import SKETCH
 from mainloc_core.output.writing import TINY_PART_ROWS
 from pipelines.extract import SAMPLE
 
-_ROWS, _NIGHT, _ROWS_IN_PART = 10_000_000, 100, 60_000
+_ROWS, _NIGHT, _ROWS_IN_PART = 10_000_000, 100, 40_000
 _ARTICLES = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
 _CHARACTERS = "".join(article["body"] for article in _ARTICLES)
 

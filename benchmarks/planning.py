@@ -30,7 +30,7 @@ from pipelines.run import update_folder
 from pipelines.runners import Runner
 
 _SHARDS, _ROWS_IN_BLOCK, _PARTITIONS, _FILE_BYTES = 100_000, 278, 36, 100 << 20
-_ROWS, _ROWS_IN_PART = _ROWS_IN_BLOCK * _PARTITIONS, 60_000
+_ROWS, _ROWS_IN_PART = _ROWS_IN_BLOCK * _PARTITIONS, 40_000
 _BLOCKS = [Block(partition_of(str(n)), 0, 1, _ROWS_IN_BLOCK) for n in range(_PARTITIONS)]
 _ENTRIES = [Block("", 0, 250 * SORTED_BLOCK_ROWS, SORTED_BLOCK_ROWS)] * (_ROWS // SORTED_BLOCK_ROWS)
 

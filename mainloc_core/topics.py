@@ -76,7 +76,9 @@ def _split(line: str) -> list[str]:
     name, sign, rest = _NAME_AND_REST.findall(line)[0]
     if sign not in (",", "\t"):
         return [name.strip(), rest.strip()]
-    cells = next(csv.reader([line], delimiter=sign or ",")) if '"' in line else _CELL_END.split(line)
+    cells = (
+        next(csv.reader([line], delimiter=sign or ",")) if '"' in line else _CELL_END.split(line)
+    )
     return [cell.strip() for cell in cells]
 
 

@@ -27,7 +27,7 @@ _EXAMPLES, _DESCRIPTIONS_LOGGED = 3, 10
 
 
 class RunRecord(msgspec.Struct):
-    """docs/nightly.md describes the fields."""
+    """`rows_written` includes each version that an edit then replaced, even within the run."""
 
     started: str
     output: str

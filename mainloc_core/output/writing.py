@@ -36,7 +36,7 @@ from mainloc_core.output.matching.corrections import corrected
 from mainloc_core.output.matching.stories import with_stories
 from mainloc_core.output.matching.tasks import MatchReceipt, upsert_schema
 
-FULL_PART_BYTES = 32 << 20  # in memory
+FULL_PART_BYTES = 24 << 20  # in memory
 TINY_PART_ROWS = 5_000
 # These always hold a part, so that pandas finds the columns even where there are no rows.
 _NEVER_EMPTY = (partition_of(NOWHERE_NAME), REJECTED, REPLACED)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mainloc_core.output.folder.layout import OutputFolder
 
-SORTED_BLOCK_ROWS, GROUP_BYTES = 1000, 8 << 20
+SORTED_BLOCK_ROWS, GROUP_BYTES = 1000, 4 << 20
 
 
 class Block(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -78,9 +78,8 @@ def search(
     with folder.parquet(index.name) as file:
         groups = [n for n in range(file.num_row_groups) if _may_hold(file, n, within)]
         searched = file.read_row_groups(groups, columns, use_threads=False)
-        is_found = np.zeros(len(searched), bool)
-        for column in searched.columns:
-            is_found |= pc.is_in(column, values).to_numpy()
+        cells = pa.chunked_array([c for each in searched.columns for c in each.chunks], values.type)
+        is_found = pc.is_in(cells, values).to_numpy().reshape(len(columns), -1).any(axis=0)
         sizes = [file.metadata.row_group(n).num_rows for n in groups]
         for group, found in zip(groups, np.split(is_found, np.cumsum(sizes)), strict=False):
             if found.any():

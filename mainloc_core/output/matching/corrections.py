@@ -34,6 +34,9 @@ class Corrector:
                     "title, source_file and source_row, as `export` writes them"
                 )
                 continue
+            if not meant:
+                self.faults[correction.row] += " and this title"
+                continue
             del self.faults[correction.row]
             if not _has_place(meant[0], correction):
                 places[meant[0].number] = correction.place
@@ -43,7 +46,8 @@ class Corrector:
 def _meant(
     correction: PlaceCorrection, articles: Sequence[MatchedArticle]
 ) -> Sequence[MatchedArticle]:
-    """Each sign narrows the choice if it can. The last lets a sheet be given night after night."""
+    """Another title is another article, while a source may just have moved. An article that has
+    the place already is preferred, so that a sheet can be given night after night."""
     family = family_of(articles[0].records[0].id_hash, plain_text(correction.title or ""))
 
     def is_its_record(record: IndexedRecord) -> bool:
@@ -51,7 +55,7 @@ def _meant(
         return is_its_file and correction.source_row in (None, record.source_row)
 
     if correction.title:
-        articles = [each for each in articles if each.records[0].family == family] or articles
+        articles = [each for each in articles if each.records[0].family == family]
     articles = [each for each in articles if any(map(is_its_record, each.records))] or articles
     return [each for each in articles if _has_place(each, correction)] or articles
 

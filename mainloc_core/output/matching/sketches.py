@@ -213,7 +213,10 @@ class _Side:
         self.tail = self.size - self.shared - self.added
         # A tail that opens with an unfinished clause is a text cut short, and perhaps a footer.
         first = np.arange(len(lengths)), (self.is_own & self.in_tail).argmax(axis=1)
-        self.is_cut, self.tail_initial = ~sketches["is_finished"][first], sketches["initials"][first]
+        self.is_cut, self.tail_initial = (
+            ~sketches["is_finished"][first],
+            sketches["initials"][first],
+        )
         self.size -= self.tail * self.is_cut
 
 

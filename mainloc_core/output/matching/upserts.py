@@ -101,8 +101,8 @@ class Upserter:
         version, is_latest = article.versions[record.key], record.key == source.key
         is_new = record.kind == "new"
         stands_for_it = record.kind == "row" or (is_new and record is version[0])
-        is_real = not record.was_misread or any(each.is_held for each in version)
-        if stands_for_it and is_real and not is_latest:
+        is_replaced = stands_for_it and not is_latest
+        if is_replaced and (not record.was_misread or any(each.is_held for each in version)):
             story = record.story or written.story
             self.upserts.append(Upsert(record, "replaced", replace(record, story=story)))
             self.counts.update(edited=1, replaced=int(is_new))

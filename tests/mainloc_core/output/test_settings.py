@@ -193,3 +193,14 @@ def test_topics_and_excerpts_are_remembered_and_a_change_reads_the_files_again(i
     assert list(rows_in(out)["topics"].dropna()) == ["霾"]
     extract(inputs, out, forget=["topics", "excerpts"])
     assert (rows_in(out)["topics"].count(), "excerpt" in rows_in(out)) == (0, False)
+
+
+def test_a_title_tells_apart_articles_from_one_row_of_a_file(tmp_path, inputs, out):
+    for night in range(2):
+        extract(save(inputs / "today.jsonl", [news(night, id="1")]), out)
+    sheet = written(tmp_path / "fix.csv", "id,title,province\n1,活动0,青海省\n")
+    extract(inputs, out, corrections=sheet)
+    assert list(rows_in(out).sort_values("title")["province"]) == ["青海省", "福建省"]
+    extract(inputs, out, prune=True)
+    with pytest.raises(UsageError, match="row 2: no article has the id 1 and this title"):
+        extract(inputs, out, corrections=sheet)
