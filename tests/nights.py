@@ -50,21 +50,22 @@ class Version(NamedTuple):
         """Most are unique, some are shared as row numbers are, and some articles have none."""
         if self.article % 5 == 0:
             return None
-        return "7" if self.article % 5 in (1, 2) else f"a{self.article}"
+        is_shared = self.article % 5 in (1, 2) and self.article == self.text
+        return "7" if is_shared else f"a{self.article}"
 
     @property
     def day(self):
         return date(2020, 1, 1) + timedelta(self.article // 4 * 9)
 
     def fields(self):
-        """Articles look alike: each is told from some other only by its day, title, outlet or
-        opening, and half of the texts are one template with another figure."""
+        """Articles look alike: each is told from some other only by its day, title or outlet,
+        and half of the texts are one template with another figure."""
         town, text = TOWNS[self.text % len(TOWNS)], self.text
         rest = prose(text % 2 and text, 14 + self.version)
         return {
             "id": self.id,
             "title": f"通报{self.article % 2}",
-            "body": f"{town}昨日举行第{text}场活动，{town}居民到场。{rest}",
+            "body": f"{town}昨日举行活动，{town}居民到场。据介绍这是第{text}场，{rest}",
             "published": f"{self.day} {self.article % 4:02}:{self.version:02}",
             "outlet": "甲乙"[self.article // 2 % 2],
             "desk": str(self.article),

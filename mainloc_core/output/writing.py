@@ -33,8 +33,9 @@ from mainloc_core.output.folder.rejects import without_columns
 from mainloc_core.output.folder.staging import new_name
 from mainloc_core.output.manifest import Manifest, ManifestTask
 from mainloc_core.output.matching.corrections import corrected
+from mainloc_core.output.matching.entries import upsert_schema
 from mainloc_core.output.matching.stories import with_stories
-from mainloc_core.output.matching.tasks import MatchReceipt, upsert_schema
+from mainloc_core.output.matching.tasks import MatchReceipt
 
 FULL_PART_BYTES = 24 << 20  # in memory
 TINY_PART_ROWS = 5_000

@@ -23,7 +23,7 @@ from mainloc_core.output.folder.layout import (
     province_of,
 )
 from mainloc_core.output.folder.ledger import FORMAT_VERSION, READ_AGAIN, Ledger
-from mainloc_core.output.folder.rejects import from_whole_records
+from mainloc_core.output.folder.rejects import cut_down
 from mainloc_core.output.folder.staging import StagedTask, new_name
 from mainloc_core.output.formats.format_1 import Format1
 from mainloc_core.output.formats.format_2 import Format2
@@ -50,8 +50,8 @@ class Conversion(StagedTask, frozen=True):
             else:
                 rejects = part.read(use_threads=False).cast(schema.REJECTED)
                 if isinstance(old, Format1):
-                    rejects = from_whole_records(rejects, self.columns.kept)
-                writer.add_rejects(with_columns(rejects, {"file": records["file"][: len(rejects)]}))
+                    rejects = cut_down(rejects, old.asked_for)
+                writer.add_rejects(with_columns(rejects, {"file": records["file"]}))
         writer.finish()
 
     def _stage_rows(
@@ -59,7 +59,8 @@ class Conversion(StagedTask, frozen=True):
     ) -> None:
         province, start = province_of(partition_in(self.part)), 0
         for group in read_old_part(part, province, self.columns, self.columns.schema):
-            positions, start = records["row_number"].to_numpy() - start, start + len(group)
+            positions = records["row_number"].to_numpy() - start
+            start += len(group)
             is_here = (positions >= 0) & (positions < len(group))
             own, rows = records.filter(is_here), group.take(positions[is_here])
             titles = list(map(plain_text, rows["title"].fill_null("").to_pylist()))
@@ -91,14 +92,10 @@ class Migration:
         old = _old_ledger(folder)
         self._folder, self._before = folder, old.upgraded()
         self._is_format_1, remembered = isinstance(old, Format1), old.settings_shown(folder)
-        settings, (with_names, with_flags) = (
-            request.settings(remembered),
-            old.files_with_lost_flags(),
-        )
-        self.job, reading = (
-            Job.of(request.output, settings, request.device),
-            settings.reading | request.reading,
-        )
+        settings = request.settings(remembered)
+        self.job = Job.of(request.output, settings, request.device)
+        reading = settings.reading | request.reading
+        with_names, with_flags = old.files_with_lost_flags()
         has_names = settings.aliases or settings.model not in SHIPPED_NAMES
         self.waiting = set() if has_names or request.forget & {"aliases", "model"} else with_names
         self.waiting |= set() if reading else with_flags

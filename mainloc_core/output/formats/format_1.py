@@ -13,7 +13,11 @@ import pyarrow.parquet as pq
 import xxhash
 from msgspec.structs import replace
 
+from mainloc_core.archive.cells import cell_text
+from mainloc_core.archive.column_names import choose_columns
 from mainloc_core.archive.content import Content
+from mainloc_core.archive.options import ROLES, ReadOptions
+from mainloc_core.archive.records import Fields
 from mainloc_core.model.choice import digest_of
 from mainloc_core.model.folder import SHIPPED_NAMES
 from mainloc_core.output.folder.columns import value_counts
@@ -100,6 +104,13 @@ class Format1(msgspec.Struct):
             records["key"] = record_keys(keys, has_id, rows["published"])
             records["vanished"] = np.unpackbits(bits, count=len(rows)).view(bool)
         return pa.table(records)
+
+    def asked_for(self, record: Fields) -> Fields:
+        """It stored every field of a reject."""
+        options = ReadOptions(keep_columns=self._kept())
+        *roles, kept = choose_columns(tuple(record), options)
+        keys = zip([*ROLES, *options.kept_names], [*roles, *kept], strict=True)
+        return {name: text for name, key in keys if key and (text := cell_text(record[key]))}
 
     def _kept(self) -> tuple[str, ...]:
         bare = ((name, name.removeprefix("input_")) for name in self.columns.kept)

@@ -213,19 +213,15 @@ class _Side:
         self.tail = self.size - self.shared - self.added
         # A tail that opens with an unfinished clause is a text cut short, and perhaps a footer.
         first = np.arange(len(lengths)), (self.is_own & self.in_tail).argmax(axis=1)
-        self.is_cut, self.tail_initial = (
-            ~sketches["is_finished"][first],
-            sketches["initials"][first],
-        )
+        self.is_cut = ~sketches["is_finished"][first]
+        self.tail_initial = sketches["initials"][first]
         self.size -= self.tail * self.is_cut
 
 
 def are_reprints(ours: Sketches, theirs: Sketches) -> Flags:
     """For each pair, whether they differ only in headline, credits, footer or where they end."""
     far, other_far = ours["far_sentences"], theirs["far_sentences"]
-    own_far = np.minimum(
-        *(np.bitwise_count(a & ~b).sum(axis=1) for a, b in ((far, other_far), (other_far, far)))
-    )
+    own_far = np.bitwise_count([far & ~other_far, other_far & ~far]).sum(axis=2).min(axis=0)
     is_alike = (ours["digest"] == theirs["digest"]) & (ours["lengths"][:, 0] > 0)
     unsure = np.flatnonzero(~is_alike)
     is_alike[unsure] = _share_their_clauses(ours[unsure], theirs[unsure])
@@ -260,19 +256,16 @@ def _vary_a_clause(
     aligned[:, 0, 0] = True
     aligned[:, 1:, 1:] |= same[:, :-1, :-1]
     aligned[:, :-1, :-1] |= same[:, 1:, 1:]
-    pairs, our_slots, their_slots = np.nonzero(
-        aligned & one.is_own[:, :, None] & other.is_own[:, None]
-    )
+    aligned &= one.is_own[:, :, None] & other.is_own[:, None]
+    pairs, our_slots, their_slots = np.nonzero(aligned)
 
-    def both(name: str) -> tuple[Ints, Ints]:
-        return ours[name][pairs, our_slots].astype(int), theirs[name][pairs, their_slots].astype(
-            int
-        )
+    def both(name: str) -> Ints:
+        return np.array([ours[name][pairs, our_slots], theirs[name][pairs, their_slots]], int)
 
-    is_like = (np.abs(np.subtract(*both("lengths"))) <= 3) & np.logical_and(*both("is_finished"))
+    is_like = (np.ptp(both("lengths"), axis=0) <= 3) & both("is_finished").all(axis=0)
     is_brief = np.minimum(one.size, other.size)[pairs] <= _BRIEF_TEXT
     is_leading = np.maximum(our_slots, their_slots) < _LEADING_CLAUSES
     # Past the last shared clause, two endings of unlike lengths are footers.
     is_footer = one.in_tail[pairs, our_slots] & (np.abs(one.tail - other.tail)[pairs] > 6)
-    matters = (is_brief | is_leading) & ~is_footer | np.logical_and(*both("has_figures"))
+    matters = (is_brief | is_leading) & ~is_footer | both("has_figures").all(axis=0)
     return np.bincount(pairs[is_like & matters], minlength=len(same)) > 0

@@ -3,15 +3,12 @@
 A task takes a range of the ids' hashes, so that all the records of one id meet in it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from itertools import groupby, pairwise
-from operator import attrgetter
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import xxhash
 
 from mainloc_core.errors import UsageError
 from mainloc_core.output.folder.blocks import (
@@ -22,17 +19,14 @@ from mainloc_core.output.folder.blocks import (
     write_sorted,
 )
 from mainloc_core.output.folder.columns import (
-    KEPT,
     entry_schema,
     row_schema,
-    with_columns,
     with_fields,
 )
 from mainloc_core.output.folder.index import Span, search
 from mainloc_core.output.folder.layout import (
     REJECTED,
     REPEATS,
-    REPLACED,
     STAGING,
     OutputFolder,
     partition_in,
@@ -40,16 +34,18 @@ from mainloc_core.output.folder.layout import (
 from mainloc_core.output.folder.staging import new_name
 from mainloc_core.output.manifest import Manifest, ManifestTask
 from mainloc_core.output.matching.corrections import Corrector
-from mainloc_core.output.matching.identity import ID_HASHES, IndexedRecord, Kind, id_hash_of
+from mainloc_core.output.matching.entries import (
+    OBJECTS_AT_ONCE,
+    as_entries,
+    as_records,
+    upsert_table,
+)
+from mainloc_core.output.matching.identity import ID_HASHES, id_hash_of
 from mainloc_core.output.matching.upserts import Upserter
-from mainloc_core.output.settings import OptionalColumns
 
 _LEAST_TASK_BYTES, TASK_BYTES, _ENTRY_BYTES = 2 << 20, 16 << 20, 300
-_OBJECTS_AT_ONCE = 10_000
 _ERRORS_LISTED = 10
-_FIELDS = IndexedRecord.__struct_fields__[: IndexedRecord.__struct_fields__.index("values")]
-_KINDS: dict[str, Kind] = {REPEATS: "repeat", REPLACED: "replaced"}
-_TIMES = ("published", "added")
+_BY_ID_AND_NUMBER = [("bare_id", "ascending"), ("record", "ascending")]
 
 
 class MatchReceipt(msgspec.Struct):
@@ -77,14 +73,14 @@ class Match(ManifestTask, frozen=True):
 
         def put_away() -> None:
             receipt.changed_parts.update(filter(None, (e.target.part for e in upserter.upserts)))
-            upserts.append(_upsert_table(upserter, manifest.columns))
-            repeats.append(_as_table(upserter.repeats, manifest.columns))
+            upserts.append(upsert_table(upserter.upserts, manifest.columns))
+            repeats.append(as_entries(upserter.repeats, manifest.columns))
             upserter.upserts, upserter.repeats = [], []
 
-        records = _as_records(self._in_doubt(hashes[is_ours]), manifest)
+        records = as_records(self._in_doubt(hashes[is_ours]), manifest)
         for _, group in groupby(records, lambda record: record.id.strip()):
             upserter.settle(list(group))
-            if len(upserter.upserts) >= _OBJECTS_AT_ONCE:
+            if len(upserter.upserts) >= OBJECTS_AT_ONCE:
                 put_away()
         if upserts or upserter.upserts:
             put_away()
@@ -109,15 +105,11 @@ class Match(ManifestTask, frozen=True):
         known = self._search("family", pa.array(np.unique(families)), fields)
 
         families, counts = np.unique(new["family"], return_counts=True)
-        is_in_doubt = np.isin(
-            new["family"], np.append(families[counts > 1], known["family"])
-        ) | np.isin(new["id_hash"], np.append(corrected, known["id_hash"]))
+        is_in_doubt = np.isin(new["family"], np.append(families[counts > 1], known["family"]))
+        is_in_doubt |= np.isin(new["id_hash"], np.append(corrected, known["id_hash"]))
         entries = pa.concat_tables([known, new.filter(is_in_doubt)], promote_options="default")
         ids = pa.array([id_.strip() for id_ in entries["id"].to_pylist()], pa.string())
-        order = pa.table({"id": ids, "record": entries["record"]})
-        return entries.take(
-            pc.sort_indices(order, [(name, "ascending") for name in order.schema.names])
-        )
+        return entries.append_column("bare_id", ids).sort_by(_BY_ID_AND_NUMBER)
 
     def _new_entries(self, fields: pa.Schema) -> pa.Table:
         blocks = [
@@ -139,7 +131,7 @@ class Match(ManifestTask, frozen=True):
                 for entries in map(self._in_range, found)
             ]
 
-        names = [name for name, part in parts.items() if partition_in(name) != REJECTED]
+        names = [name for name in parts if partition_in(name) != REJECTED]
         found = [entries for some in self.folder.each(search_part, names) for entries in some]
         empty = fields.append(pa.field("part", pa.string())).empty_table()
         return pa.concat_tables([empty, *found])
@@ -180,66 +172,3 @@ def check_corrections(manifest: Manifest, receipts: Iterable[MatchReceipt]) -> N
         lines.append(f"and {len(faults) - _ERRORS_LISTED:,} more")
     if lines:
         raise UsageError("\n".join(lines))
-
-
-def upsert_schema(columns: OptionalColumns) -> pa.Schema:
-    """An entry, and what is to become of the row whose record is `target`."""
-    own = [("target", pa.int64()), ("fate", pa.string()), ("is_repeat", pa.bool_())]
-    return pa.schema([*entry_schema(columns), *own])
-
-
-def _value_names(columns: OptionalColumns) -> list[str]:
-    kept = (name for name in entry_schema(columns).names if name.startswith(KEPT))
-    return ["published", "outlet", "url", *kept]
-
-
-def _as_records(entries: pa.Table, manifest: Manifest) -> Iterator[IndexedRecord]:
-    """Under the paths that their files have now. What goes without saying is null in the index."""
-    entries = with_columns(entries, {name: entries[name].cast(pa.int64()) for name in _TIMES})
-    for batch in entries.to_batches(_OBJECTS_AT_ONCE):
-        cells = batch.to_pydict()
-        values = zip(*map(cells.get, _value_names(manifest.columns)), strict=True)
-        for fields in zip(*map(cells.get, _FIELDS), values, cells["part"], strict=True):
-            record = IndexedRecord(*fields)
-            record.article = record.article or record.record
-            record.seen = record.record if record.seen is None else record.seen
-            record.values_hash = record.values_hash or xxhash.xxh3_64_intdigest(
-                msgspec.json.encode(record.values)
-            )
-            if record.part:
-                _bring_up_to_date(record, manifest)
-            yield record
-
-
-def _bring_up_to_date(record: IndexedRecord, manifest: Manifest) -> None:
-    files, path = manifest.files, record.file
-    record.kind = _KINDS.get(record.partition, "row")
-    record.has_ended = record.is_held and path in files.reread
-    # An article that an earlier release took keeps its row, though this one rejects it.
-    is_rejected = record.source_row in files.rejected_rows.get(path, ())
-    record.was_misread = record.has_ended and path in files.same_bytes and not is_rejected
-    record.is_outdated = record.vanished or path in files.outdated
-    record.is_deleted = path in files.deleted
-    record.file = files.moved.get(path, path)
-    record.source_file = record.file + record.source_file.removeprefix(path)
-    if manifest.forgets_corrections:
-        record.correction = None
-
-
-def _as_table(records: Sequence[IndexedRecord], columns: OptionalColumns) -> pa.Table:
-    cells = {name: list(map(attrgetter(name), records)) for name in _FIELDS}
-    for number, name in enumerate(_value_names(columns)):
-        cells[name] = [record.values[number] for record in records]
-    return pa.Table.from_pydict(cells, entry_schema(columns))
-
-
-def _upsert_table(upserter: Upserter, columns: OptionalColumns) -> pa.Table:
-    upserts = upserter.upserts
-    own = {
-        "partition": [each.target.partition for each in upserts],
-        "target": [each.target.record for each in upserts],
-        "fate": [each.fate for each in upserts],
-        "is_repeat": [each.is_repeat for each in upserts],
-    }
-    entries = _as_table([each.written_as for each in upserts], columns)
-    return with_fields(with_columns(entries, own), upsert_schema(columns))
