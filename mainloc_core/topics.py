@@ -23,10 +23,10 @@ from mainloc_core.output.settings import Topics
 from mainloc_core.storage import Location, canonical
 from mainloc_core.text.folding import CODE_COUNT, fold_codes, printable
 
-_HEADERS = ("name", "topic", "名称", "主题")
-_NAME_AND_REST = re.compile(r"([^=＝,\t]*)(.?)(.*)", re.DOTALL)
-_CELL_END = re.compile(r"\t|,(?!\d*\})")
-_MEMORY = 16 << 20
+_PATTERN_HEADERS = ("regex", "pattern", "keywords", "关键词", "表达式", "正则", "正则表达式")
+_NAME_AND_REST = re.compile(r"((?:\{[\d,]*\}|[^=＝,;\t])*)(.?)(.*)", re.DOTALL)
+_MEMORY, _MOST_REPEATS = 16 << 20, 200  # the time for each character grows with a counted repeat
+_COUNT = re.compile(r"(?<!\\x)\{(?:\d+,)?(\d+),?\}")
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\u....|\\."
 _TOKEN = re.compile(rf"{_ESCAPE}|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{{[\d,]+\}}|\(\?[^:)>]*.|.")
 _TOKEN_IN_CLASS = re.compile(rf"{_ESCAPE}|\[:\w+:\]|[^\\]-[^\\]|.")
@@ -37,22 +37,25 @@ _CLASSES = {"d": "0-9０-９", "s": r"\s\xa0\x{3000}", "w": "0-9０-９a-zａ-�
 def read_topics(flags: Iterable[str], file: Location | None) -> Topics:
     """From `NAME=REGEX` flags, and from a file of such lines or of two columns."""
     written = [] if file is None else _rows_in(file)
-    written += ((f"--topic {printable(flag)}", _split(flag)) for flag in flags)
+    written += (
+        (f"--topic {printable(flag)}", re.split("[=＝]", flag, maxsplit=1)) for flag in flags
+    )
     topics: dict[str, str] = {}
     for origin, cells in written:
-        name, pattern, *others = *cells, ""
+        name, pattern, *others = *map(str.strip, cells), ""
         if any(others):
             raise UsageError(f"{origin}: it has over two columns; join a topic's words with |")
         if fault := _fault_of(name, pattern):
             raise UsageError(f"{origin}: {fault}")
         if topics.setdefault(name, pattern) != pattern:
             raise UsageError(f"{origin}: {name} is given twice; join its patterns with |")
+    _compiled(tuple(topics.items()))  # which fails now if they are too large together
     return tuple(topics.items())
 
 
 def topics_in(topics: Topics, titles: Sequence[str], bodies: Sequence[str]) -> pa.Array:
     """For each article, the names of its topics joined by `;`, or null."""
-    search, names = compiled(topics).Match, []
+    search, names = _compiled(topics).Match, []
     for title, body in zip(titles, bodies, strict=True):
         found = {*(search(title) or ()), *(search(body) or ())}
         names.append(";".join(topics[number][0] for number in sorted(found)) or None)
@@ -60,7 +63,7 @@ def topics_in(topics: Topics, titles: Sequence[str], bodies: Sequence[str]) -> p
 
 
 @lru_cache(maxsize=1)
-def compiled(topics: Topics) -> re2.Set:
+def _compiled(topics: Topics) -> re2.Set:
     patterns = re2.Set.SearchSet(_options())
     try:
         for _, pattern in topics:
@@ -74,11 +77,12 @@ def compiled(topics: Topics) -> re2.Set:
 def _split(line: str) -> list[str]:
     """The cells of `NAME=REGEX`, or of a row of CSV or TSV. The comma in .{0,9} parts none."""
     name, sign, rest = _NAME_AND_REST.findall(line)[0]
-    if sign not in (",", "\t"):
-        return [name.strip(), rest.strip()]
-    cells = (
-        next(csv.reader([line], delimiter=sign or ",")) if '"' in line else _CELL_END.split(line)
-    )
+    if sign not in (",", ";", "\t"):
+        cells = [name, rest]
+    elif '"' in line:
+        cells = next(csv.reader([line], delimiter=sign))
+    else:
+        cells = re.split(rf"{sign}(?!\d*\}})", line)
     return [cell.strip() for cell in cells]
 
 
@@ -93,8 +97,11 @@ def _rows_in(file: Location) -> list[tuple[str, list[str]]]:
             raise UsageError(f"{fspath(file)} cannot be read: {cause_of(error)}") from error
         rows = list(enumerate(map(_split, text.lstrip("\ufeff").splitlines()), 1))
     rows = [(row, cells) for row, cells in rows if any(cells) and not cells[0].startswith("#")]
-    if rows and rows[0][1][0].lower() in _HEADERS:
+    if rows and rows[0][1][0] == "sep":  # Excel's note of the delimiter
         del rows[0]
+    is_pattern = [cell.lower() in _PATTERN_HEADERS for _, cells in rows[:1] for cell in cells]
+    if any(is_pattern):
+        rows = [(row, cells[1::-1] if is_pattern[0] else cells) for row, cells in rows[1:]]
     if not rows:
         raise UsageError(f"{fspath(file)} has no topics; write a line such as 污染=污染|雾霾")
     return [(f"{fspath(file)}: row {row}", cells) for row, cells in rows]
@@ -103,10 +110,12 @@ def _rows_in(file: Location) -> list[tuple[str, list[str]]]:
 def _fault_of(name: str, pattern: str) -> str:
     if not name or not pattern:
         return "write a name and a pattern, such as 污染=污染|雾霾"
-    if ";" in name or printable(name + pattern) != name + pattern:
-        return "a name has no ; in it, and both it and its pattern must be text"
+    if "|" in name or ";" in name or printable(name + pattern) != name + pattern:
+        return "a name has no ; or | in it, and both it and its pattern must be text"
     if "｜" in pattern.replace("\\｜", ""):
         return r'write the half-width | for "or", or \｜ for that sign itself'
+    if any(int(count) > _MOST_REPEATS for count in _COUNT.findall(pattern)):
+        return f"a repeat counts up to {_MOST_REPEATS}; for any number, write *"
     try:
         if re2.compile(_in_either_script(pattern), _options()).search(""):
             return "it would match every article; is there a | at one end, or || ?"

@@ -47,11 +47,15 @@ class Version(NamedTuple):
 
     @property
     def id(self):
-        """Most are unique, some are shared as row numbers are, and some articles have none."""
+        """Many are shared as row numbers are, some are unique, and some articles have none."""
         if self.article % 5 == 0:
             return None
-        is_shared = self.article % 5 in (1, 2) and self.article == self.text
+        is_shared = self.article % 5 in (1, 2, 3) and self.article == self.text
         return "7" if is_shared else f"a{self.article}"
+
+    @property
+    def town(self):
+        return TOWNS[self.text // 4 % len(TOWNS)]
 
     @property
     def day(self):
@@ -60,7 +64,7 @@ class Version(NamedTuple):
     def fields(self):
         """Articles look alike: each is told from some other only by its day, title or outlet,
         and half of the texts are one template with another figure."""
-        town, text = TOWNS[self.text % len(TOWNS)], self.text
+        town, text = self.town, self.text
         rest = prose(text % 2 and text, 14 + self.version)
         return {
             "id": self.id,
@@ -251,7 +255,7 @@ class Oracle:
         assert not self.keeps_desk or row.desk == str(row.article)
         if row.article not in self.of_deleted_files:
             assert crawler.files[Path(row.source_file).name][row.source_row - 1] == latest
-        if TOWNS[latest.text % len(TOWNS)] == "蓝鲸纺织厂" and not row.corrected:
+        if latest.town == "蓝鲸纺织厂" and not row.corrected:
             assert (row.city == "桂林市") == (self.aliases == ALIASES[1])
 
 

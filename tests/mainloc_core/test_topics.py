@@ -29,7 +29,7 @@ def test_topics_are_found_in_the_title_or_the_body_and_named_in_their_order():
         ("^[一-龥]{2}$", "污染"),
         (r"[\u4e00-\u9fa5]染", "污染"),
         (r"(?i)gdp\s*增长", "GDP\u3000增長"),
-        (r"\p{Han}=\x41", "甲=A"),
+        (r"\x{7532}\p{Han}=\x41", "甲乙=A"),
         ("[^河]道", "街道"),
         ("😀", "好😀"),
     ],
@@ -48,13 +48,14 @@ def test_a_pattern_that_would_backtrack_for_ever_ends():
     [
         ("污染", "a name and a pattern"),
         ("=污染", "a name and a pattern"),
-        ("甲;乙=污染", "no ;"),
+        ("甲|乙=污染", "no ; or"),
         ("甲=污染|", "every article"),
         ("甲=污染｜雾霾", "half-width"),
         ("甲=(污染", "missing"),
         ("甲=[污染", "missing"),
         ("甲=污染(?!源)", "look-around"),
-        ("甲=(水{999}){999}", "repetition"),
+        ("甲=(水{99}){99}", "repetition"),
+        ("甲=水.{0,999}灾", "up to 200"),
     ],
 )
 def test_a_mistake_is_refused_with_its_cause(flag, message):
@@ -70,6 +71,7 @@ def test_a_mistake_is_refused_with_its_cause(flag, message):
         "污染＝污染|雾霾\n整治＝河.{0,5}整治",
         'name,regex\n污染,污染|雾霾\n整治,"河.{0,5}整治"\n',
         "污染,污染|雾霾\n整治,河.{0,5}整治\n",
+        "sep=;\nregex;name\n污染|雾霾;污染\n河.{0,5}整治;整治\n",
         "污染\t污染|雾霾\n整治\t河.{0,5}整治\n",
     ],
 )
