@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import duckdb
 import pyarrow as pa
@@ -31,13 +32,14 @@ class Database:
         self._failures: list[BaseException] = []
         weakref.finalize(self, _close, self._connection, scratch)
 
-    def add_table(self, name: str, table: pa.Table) -> None:
+    def add_table(self, name: str, table: "pa.Table | pa.dataset.Dataset") -> None:
         self._connection.register(name, table)
 
-    def add_stream(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-        """Rows that need not fit in memory. They can be read only once, by one query."""
-        batches = _batches_of(tables, self._failures)
-        self._connection.register(name, pa.RecordBatchReader.from_batches(schema, batches))
+    def add_stream(self, name: str, tables: Iterator[pa.Table]) -> None:
+        """At least one table, of rows that need not fit in memory. One query may read them."""
+        first = next(tables)
+        batches = _batches_of(chain([first], tables), self._failures)
+        self._connection.register(name, pa.RecordBatchReader.from_batches(first.schema, batches))
 
     def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> pa.Table:
         """`$name` stands for a parameter. A statement such as CREATE TABLE gives no columns."""

@@ -1,6 +1,5 @@
 """Draw an output folder as one HTML page that works offline."""
 
-import os
 import sys
 
 from pipelines.command import Exit, Parser, run
@@ -19,13 +18,10 @@ def main(arguments: list[str]) -> int:
     add_language_flag(parser, help="zh writes the page in Chinese")
     add_selection_flags(parser)
     flags = parser.parse_args(arguments)
-    # Arrow's own allocator keeps what each pass over the folder frees, which doubles the peak.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    selection = selection_of(flags)
     from mainloc_core.reporting.report import write_report
 
-    _, path = write_report(
-        flags.folder, selection_of(flags), flags.lang, flags.output, flags.outlines
-    )
+    _, path = write_report(flags.folder, selection, flags.lang, flags.output, flags.outlines)
     print(f"Open {path} in a browser")
     return Exit.DONE
 

@@ -7,17 +7,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mainloc_core.analysis.selection import Selection
 
-_FLAGS = (
-    "within",
-    "since",
-    "until",
-    "added_since",
-    "topic",
-    "match",
-    "min_confidence",
-    "boundaries",
-)
-
 
 def add_selection_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("choosing rows").add_argument
@@ -42,6 +31,6 @@ def add_language_flag(parser: argparse.ArgumentParser, help: str) -> None:
 def selection_of(flags: argparse.Namespace) -> "Selection":
     # Read as Arrow loads. Its own allocator keeps what batches free, which doubles the peak memory.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    from mainloc_core.analysis.selection import Selection  # only now, so that --help is quick
+    from mainloc_core.analysis.selection import Selection, SelectionFlags  # so --help is quick
 
-    return Selection.of(**{name: getattr(flags, name) for name in _FLAGS})
+    return Selection.of(**{name: getattr(flags, name) for name in SelectionFlags.__annotations__})

@@ -1,7 +1,6 @@
 """The places of rows as small numbers, on the boundaries that a selection asks for."""
 
 import logging
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -16,7 +15,9 @@ from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.boundaries import Unit, nearest_year, recode, units
 from mainloc_core.gazetteer.completion import readings_of_address
+from mainloc_core.gazetteer.history import stem
 from mainloc_core.gazetteer.places import (
+    ABROAD,
     ABROAD_NAME,
     NOWHERE_NAME,
     OWN_COUNTRY_CODES,
@@ -26,7 +27,6 @@ from mainloc_core.gazetteer.places import (
 from mainloc_core.text.folding import fold
 
 log = logging.getLogger(__name__)
-_SUFFIX = re.compile(r"(?<=..)(?:地区|[省市区县盟旗])$")
 _SEPARATORS = " /,、-"
 
 
@@ -52,10 +52,9 @@ class Area(NamedTuple):
 
     @property
     def path(self) -> str:
-        if self.province == ABROAD_NAME and (
-            place := load_places().number.get(f"F:{self.country}")
-        ):
-            return load_places()[place].path
+        if self.province == ABROAD_NAME:
+            places = load_places()
+            return places[places.number.get(f"F:{self.country}", ABROAD)].path
         return "/".join(self.names)
 
     @property
@@ -117,12 +116,12 @@ class Areas:
         self.all: list[Area] = []
         self._numbers: dict[Area, int] = {}
         self._known: dict[tuple[object, ...], tuple[int, bool]] = {}
-        self._regions: dict[int | None, _Region] = {}
         self.columns = list(Area._fields)
         if selection.boundaries is not None:
             self.columns += ["former_name", "published"]
         # Resolved now, so that a wrong place is refused before any row is read.
-        self.within = self._checked_within(selection.within) if selection.within else None
+        within = selection.within
+        self.within = _checked_within(within, self.year_of(None)) if within else None
 
     def year_of(self, published: int | None) -> int | None:
         """The year whose boundaries serve a row of that year, or None for today's."""
@@ -134,7 +133,7 @@ class Areas:
         """The divisions of that year that the selection covers."""
         if not self.selection.within:
             return areas_of_year(year)
-        region = self._region(year)
+        region = _region_named(self.selection.within, year)
         if region.is_present:
             inside = (area for area in areas_of_year(None) if region.holds(area, area))
             return list(dict.fromkeys(recoded_area(area, None, year, None) for area in inside))
@@ -156,42 +155,33 @@ class Areas:
         return found[:, 0], found[:, 1].astype(bool)
 
     def spelled(self, numbers: Ints, column: str) -> pa.Array:
-        distinct = pc.dictionary_encode(pa.array(numbers))
-        names = [getattr(self.all[number], column) for number in distinct.dictionary.to_pylist()]
-        return pa.array(names, pa.string()).take(distinct.indices)
+        return pa.array([getattr(area, column) for area in self.all], pa.string()).take(numbers)
 
     def _look_up(self, key: tuple) -> tuple[int, bool]:
         if key not in self._known:
             present = Area(*key[: len(Area._fields)])
             former_name, published = key[len(Area._fields) :] or (None, None)
-            year = self.year_of(published)
+            year, within = self.year_of(published), self.selection.within
             area = recoded_area(present, former_name, year, published)
             if area not in self._numbers:
                 self._numbers[area] = len(self.all)
                 self.all.append(area)
-            is_within = not self.selection.within or self._region(year).holds(present, area)
+            is_within = not within or _region_named(within, year).holds(present, area)
             self._known[key] = self._numbers[area], is_within
         return self._known[key]
 
-    def _region(self, year: int | None) -> _Region:
-        if year not in self._regions:
-            self._regions[year] = _region_named(self.selection.within or "", year)
-        return self._regions[year]
 
-    def _checked_within(self, text: str) -> Area:
-        year = self.year_of(None)
-        region = self._region(year)
-        if region.area is None:
-            try:
-                place_named(text)
-            except ValueError as error:
-                raise UsageError(f"--within: {error}") from error
-            raise UsageError(f"--within: there is no place {text}")
-        if year is not None and region.area.country == "CN" and region.is_present:
-            log.info("In %d there was no %s, so its land today is taken.", year, region.area.path)
-        elif region.area.is_domestic and not _spells(fold(text), region.area.names):
-            log.info("%s is taken as %s.", text, region.area.path)
-        return region.area
+def _checked_within(text: str, year: int | None) -> Area:
+    region = _region_named(text, year)
+    try:
+        area = region.area or present_areas()[place_named(text)]  # which says what is wrong
+    except ValueError as error:
+        raise UsageError(f"--within: {error}") from error
+    if year is not None and area.country == "CN" and region.is_present:
+        log.info("In %d there was no %s, so its land today is taken.", year, area.path)
+    elif area.is_domestic and not _spells(fold(text), area.names):
+        log.info("%s is taken as %s.", text, area.path)
+    return area
 
 
 def recoded_area(
@@ -205,6 +195,7 @@ def _area_of(unit: Unit) -> Area:
     return Area(unit.province, unit.city, unit.county, unit.code, unit.city_code, "CN")
 
 
+@cache
 def _region_named(text: str, year: int | None) -> _Region:
     """That year's own division of the name, and otherwise today's."""
     present = _present_area_named(text)
@@ -238,7 +229,7 @@ def _widest(areas: Sequence[Area]) -> Area | None:
 def _spells(text: str, names: Sequence[str]) -> bool:
     """Whether the text is the last of these names, after any of the others, full or short."""
     name, *below = map(fold, names)
-    for spelling in (name, _SUFFIX.sub("", name)):
+    for spelling in (name, stem(name)):
         if text.startswith(spelling):
             rest = text[len(spelling) :].lstrip(_SEPARATORS)
             if _spells(rest, below) if below else not rest:

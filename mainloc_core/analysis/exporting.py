@@ -31,6 +31,7 @@ from mainloc_core.analysis.writers import (
 )
 from mainloc_core.arrays import Ints
 from mainloc_core.errors import UsageError
+from mainloc_core.gazetteer.boundaries import RECODED_COLUMNS
 from mainloc_core.storage import Location
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Export:
         all_columns: bool,
     ) -> None:
         check_language(lang)
-        if sample is not None and not 1 <= sample <= LARGEST_SAMPLE:
+        if sample is not None and sample not in range(1, LARGEST_SAMPLE + 1):
             raise UsageError(f"--sample {sample}: give a number from 1 to {LARGEST_SAMPLE:,}")
         self._path = None if output is None else checked_destination(output, chosen.folder)
         self._format = self._path and format_of(self._path)
@@ -93,19 +94,18 @@ class Export:
             check_fits_a_worksheet(sum(map(len, chosen.batches(["province"]))))
 
     def sheet(self) -> Sheet:
-        output = self._chosen.output
-        flat = [field.name for field in output.schema if not pa.types.is_nested(field.type)]
-        columns = [*flat, AREA.name]
+        schema = self._chosen.output.schema
+        columns = [field.name for field in schema if not pa.types.is_nested(field.type)]
         if self._sample:
             rows, drawn = draw_sample(self._chosen, columns, self._sample, self._seed)
-            sample, headers = self._laid_out(rows, drawn)
+            sample, headers = self._laid_out(self._recoded(rows), drawn)
             return Sheet(sample.schema, headers, lambda: iter([sample]))
 
         def batches() -> Iterator[pa.Table]:
             for rows in joined(self._chosen.batches(columns)):
-                yield self._laid_out(rows.sort_by(_ORDER))[0]
+                yield self._laid_out(self._recoded(rows).sort_by(_ORDER), {})[0]
 
-        empty, headers = self._laid_out(self._chosen.schema_of(columns).empty_table())
+        empty, headers = self._laid_out(self._recoded(schema.empty_table().select(columns)), {})
         return Sheet(empty.schema, headers, batches)
 
     def write(self, sheet: Sheet) -> int:
@@ -117,22 +117,33 @@ class Export:
             log.warning("Nothing was chosen. The folder runs from %s to %s.", days[0], days[-1])
         self._chosen.tell_of_gaps()
 
-    def _laid_out(
-        self, rows: pa.Table, drawn: NamedArrays | None = None
-    ) -> tuple[pa.Table, list[str]]:
+    def _recoded(self, rows: pa.Table) -> pa.Table:
+        """On the chosen boundaries, and with each row's AREA."""
+        areas = self._chosen.areas
+        numbers, _ = areas.of_rows(rows)
+        for name in RECODED_COLUMNS:
+            rows = rows.set_column(
+                rows.column_names.index(name), name, areas.spelled(numbers, name)
+            )
+        return rows.append_column(AREA, pa.array(numbers))
+
+    def _laid_out(self, rows: pa.Table, drawn: NamedArrays) -> tuple[pa.Table, list[str]]:
         """The sheet's columns, and their headers. `drawn` has those that a sample adds."""
         self._found_any |= len(rows) > 0
         output, selection = self._chosen.output, self._chosen.selection
         own = {name: rows[name] for name in rows.column_names if name not in output.kept}
-        own |= drawn or {}
-        own |= self._for_checking(own.pop(AREA.name).to_numpy(), rows["published"])
+        own |= drawn
+        own |= self._for_checking(own.pop(AREA).to_numpy(), rows["published"])
         if drawn and (selection.has_subject or output.topics):
             own[TOPIC_WRONG] = own[CHECKED]
         if self._lang == "zh":
             own = {name: in_chinese(name, column) for name, column in own.items()}
         if self._is_short:
-            unread = ["evidence"] * ("excerpt" in own) + ["topics"] * (not output.topics)
-            own = {n: own[n] for n in (*_FIRST, *_FOR_CHECKING) if n in own and n not in unread}
+            if "excerpt" in own:
+                del own["evidence"]
+            if not output.topics:
+                del own["topics"]
+            own = {name: own[name] for name in (*_FIRST, *_FOR_CHECKING) if name in own}
         first = [name for name in _FIRST if name in own]
         rest = [name for name in own if name not in first]
         names = [*first, *output.kept, *rest]

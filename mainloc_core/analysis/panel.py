@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mainloc_core.analysis.areas import Area
-from mainloc_core.analysis.rows import ChosenRows, Scanned, articles_in_words, days_of
+from mainloc_core.analysis.rows import AREA, ChosenRows, Scanned, articles_in_words, days_of
 from mainloc_core.analysis.sheet import MONTHS
 from mainloc_core.arrays import Flags, Ints
 from mainloc_core.database import Database
@@ -30,28 +29,23 @@ _LEFT_OUT = {
     "nowhere": "with no place",
     "undated": "with no date",
 }
-_REASONS = list(_LEFT_OUT)
-_PLACED = pa.schema(
-    {"unit": pa.int32(), "period": pa.int32(), "story": pa.string(), "is_match": pa.bool_()}
-)
+# In place of a unit's number, a negative one says why there is no unit.
+_REASONS = {reason: -n for n, reason in enumerate(_LEFT_OUT, 1)}
 # Release 0.1.0 knew no stories, so a row without one is its own.
 _COUNT_COPIES = """
-    CREATE TABLE copies AS
-    SELECT unit, period, story IS NULL AS is_unknown,
-        count(*)::INT AS copies, (count(*) FILTER (is_match))::INT AS matching
-    FROM placed GROUP BY unit, period, story
+    CREATE TABLE stories AS
+    SELECT unit, period, count(*)::INT AS copies, (count(*) FILTER (is_match))::INT AS matching
+    FROM placed GROUP BY unit, period, coalesce(story, uuid()::TEXT)
 """
 _COUNTS_OF_UNITS = """
     SELECT list_position($units, unit) - 1 AS position, period,
-        sum(matching)::INT AS articles,
-        sum(if(is_unknown, matching, least(matching, 1)))::INT AS stories,
-        sum(copies)::INT AS total_articles,
-        sum(if(is_unknown, copies, 1))::INT AS total_stories
-    FROM copies WHERE unit IN (SELECT unnest($units)) GROUP BY unit, period
+        sum(matching)::INT AS articles, count(*) FILTER (matching > 0) AS stories,
+        sum(copies)::INT AS total_articles, count(*) AS total_stories
+    FROM stories WHERE unit IN (SELECT unnest($units)) GROUP BY unit, period
 """
 
 # The code and name of a province, and of a city and a county down to the panel's level.
-Unit = tuple[str | None, ...]
+UnitNames = tuple[str | None, ...]
 
 
 class Grouping(NamedTuple):
@@ -124,8 +118,9 @@ class Panel:
     def __init__(self, chosen: ChosenRows, grouping: Grouping, further: Sequence[str] = ()) -> None:
         self._chosen, self._grouping, self._further = chosen, grouping, further
         self.left_out = Counter[str]()
-        self.units: dict[Unit, int] = {}
-        self._unit_of_area: list[int] = []  # a unit's number, or minus one minus a reason's
+        self.units: dict[UnitNames, int] = {}
+        self._unit_of_area: list[int] = []  # a unit's number, or one of the _REASONS
+        self._lacks_stories = False
         self._periods, self._database = _Periods(chosen, grouping.period), Database()
         self._years = [chosen.areas.year_of(year) for year in self._periods.years]
         years = set(self._years) or {chosen.areas.year_of(None)}
@@ -136,8 +131,8 @@ class Panel:
                 f"from {first} to {last} the panel would have {cells:,} rows, and the limit is "
                 f"{MOST_CELLS:,}; narrow it with --since, --until or --within"
             )
-        scanned = chosen.scan(["story", "published", *further], everywhere=bool(further))
-        self._database.add_stream("placed", _PLACED, map(self._placed, scanned))
+        scanned = chosen.scan(["story", *further], everywhere=bool(further))
+        self._database.add_stream("placed", map(self._placed, scanned))
         self._database.query(_COUNT_COPIES)
         totals = ["total_articles", "total_stories"] if chosen.selection.has_subject else []
         self._counts = ["articles", "stories", *totals]
@@ -185,7 +180,7 @@ class Panel:
                 *(len(missing), len(self._periods), self._grouping.period),
                 self._periods.starts[missing[0]],
             )
-        if len(self._database.query("FROM copies WHERE is_unknown LIMIT 1")):
+        if self._lacks_stories:
             log.warning("Reprints are not known for rows of release 0.1.0, so each is a story.")
         self._chosen.tell_of_gaps()
 
@@ -210,15 +205,40 @@ class Panel:
     def _unit_number(self, area: Area) -> int:
         within = self._chosen.areas.within
         unit = _unit_of(area, self._grouping, needs_code=not within or within.country != "TW")
-        if isinstance(unit, str):
-            return -1 - _REASONS.index(unit)
-        return self.units.setdefault(unit, len(self.units))
+        return (
+            _REASONS[unit]
+            if isinstance(unit, str)
+            else self.units.setdefault(unit, len(self.units))
+        )
 
     def _placed(self, scanned: Scanned) -> pa.Table:
         """A row for each cell that an article counts in. Notes why a matching one is in none."""
-        table = scanned.rows
-        rows = np.flatnonzero(scanned.is_within)
-        areas = scanned.areas[rows]
+        table, is_match = scanned.rows, scanned.is_match
+        rows, units = self._rows_and_units(scanned)
+        is_counted = units >= 0
+        is_missed = is_match[rows] & ~np.isin(rows, rows[is_counted], kind="table")
+        _, firsts = np.unique(rows[is_missed], return_index=True)
+        reasons = units[is_missed][firsts]
+        self.left_out += {name: int((reasons == n).sum()) for name, n in _REASONS.items()}
+
+        cells = pa.table({"row": rows, "unit": units}).filter(is_counted)
+        if self._further:  # two counties of one city count once for it
+            cells = cells.group_by(["row", "unit"]).aggregate([])
+        rows = cells["row"].to_numpy()
+        self._lacks_stories |= table["story"].null_count > 0
+        return pa.table(
+            {
+                "unit": cells["unit"],
+                "period": self._periods.of_rows(table)[rows].astype(np.int32),
+                "story": table["story"].take(rows),
+                "is_match": is_match[rows],
+            }
+        )
+
+    def _rows_and_units(self, scanned: Scanned) -> tuple[Ints, Ints]:
+        """A pair for each of an article's places within the selection. Its own place is first."""
+        table, rows = scanned.rows, np.flatnonzero(scanned.is_within)
+        areas = table[AREA].to_numpy()[rows]
         for column in self._further:
             more_rows, places = _further_places(table, column)
             more_areas, is_within = self._chosen.areas.of_rows(places)
@@ -226,24 +246,10 @@ class Panel:
             areas = np.append(areas, more_areas[is_within])
         new_areas = self._chosen.areas.all[len(self._unit_of_area) :]
         self._unit_of_area += map(self._unit_number, new_areas)
-        units = np.array(self._unit_of_area, np.int64)[areas]
+        units = np.array(self._unit_of_area, np.int32)[areas]
         if self._grouping.period or self._chosen.selection.has_dates:
-            units[table["published"].is_null().to_numpy()[rows]] = -1 - _REASONS.index("undated")
-        counts = units >= 0
-
-        is_missed = scanned.is_match.copy()
-        is_missed[rows[counts]] = False
-        reasons = np.full(len(table), -1)
-        reasons[rows[::-1]] = -1 - units[::-1]  # reversed, so that a row's own place has the say
-        missed = np.bincount(reasons[is_missed & (reasons >= 0)], minlength=len(_REASONS))
-        self.left_out += dict(zip(_REASONS, missed.tolist(), strict=True))
-
-        rows, units = rows[counts], units[counts]
-        if self._further:  # two counties of one city count once for it
-            pairs = pa.table({"row": rows, "unit": units}).group_by(["row", "unit"]).aggregate([])
-            rows, units = pairs["row"].to_numpy(), pairs["unit"].to_numpy()
-        periods, stories = self._periods.of_rows(table)[rows], table["story"].take(rows)
-        return pa.table([units, periods, stories, scanned.is_match[rows]], schema=_PLACED)
+            units[table["published"].is_null().to_numpy()[rows]] = _REASONS["undated"]
+        return rows, units
 
 
 def _further_places(table: pa.Table, column: str) -> tuple[Ints, pa.Table]:
@@ -261,7 +267,7 @@ def _further_places(table: pa.Table, column: str) -> tuple[Ints, pa.Table]:
     return rows, places.append_column("published", table["published"].take(rows))
 
 
-def _unit_of(area: Area, grouping: Grouping, needs_code: bool) -> Unit | str:
+def _unit_of(area: Area, grouping: Grouping, needs_code: bool) -> UnitNames | str:
     """The unit that an area lies in, or the reason why there is none."""
     if not grouping.level:
         return ()
@@ -275,7 +281,6 @@ def _unit_of(area: Area, grouping: Grouping, needs_code: bool) -> Unit | str:
     return "no_code" if unit[-2] is None and needs_code else unit
 
 
-@lru_cache(maxsize=1 << 13)
 def _place_of_path(path: str) -> int:
     try:
         return place_named(path)

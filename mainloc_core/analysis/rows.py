@@ -3,8 +3,9 @@
 import logging
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property, reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,24 +14,22 @@ import pyarrow.compute as pc
 
 from mainloc_core.analysis.areas import Areas
 from mainloc_core.analysis.selection import Selection
-from mainloc_core.arrays import Flags, Ints
-from mainloc_core.database import Database
+from mainloc_core.arrays import Flags
 from mainloc_core.errors import UsageError
-from mainloc_core.output.output import open_output
+from mainloc_core.output.output import Output, open_output
 from mainloc_core.storage import Location
 
 log = logging.getLogger(__name__)
 _BATCH_ROWS, _BATCH_BYTES = 100_000, 32 << 20
-_RECODED = ("province", "city", "county", "code", "city_code")
-# Columns that a caller may ask for beside the folder's own. No kept column has such a name.
-AREA, DAY = pa.field("__area", pa.int64()), pa.field("__day", pa.date32())
+# Columns that `batches` can give beside the folder's own: a row's number in `areas.all`, and the
+# number by which `rows_numbered` finds it again.
+AREA, NUMBER = "__area", "__number"
 
 
 class Scanned(NamedTuple):
     """Rows with what decides whether each is chosen. `is_match` covers the topics too."""
 
     rows: pa.Table
-    areas: Ints
     is_within: Flags
     is_match: Flags
 
@@ -43,60 +42,47 @@ class ChosenRows:
         self.searched = ["title", *self.output.kept] if selection.match else []
         self._check_topics()
 
-    def database(self, columns: Sequence[str]) -> Database:
-        """One in which a query can read `rows`, the chosen rows with these columns, once.
-
-        Among the columns may be `area`, the row's number in `areas.all`, and `day`, its date.
-        """
-        database = Database()
-        names = [{"area": AREA.name, "day": DAY.name}.get(name, name) for name in columns]
-        schema = pa.schema(map(pa.Field.with_name, self.schema_of(names), columns))
-        renamed = (rows.rename_columns(columns) for rows in self.batches(names))
-        database.add_stream("rows", schema, renamed)
-        return database
-
-    def schema_of(self, columns: Sequence[str]) -> pa.Schema:
-        return pa.schema(map(pa.schema([*self.output.schema, AREA, DAY]).field, columns))
-
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """The chosen rows, on the chosen boundaries. No batch is empty."""
+        """At least one, which may be empty."""
         self.undated = 0
-        stored = [name for name in columns if name not in (AREA.name, DAY.name)]
-        for rows, areas, is_within, is_match in self.scan([*stored, "published"]):
-            chosen = is_within & is_match
+        for rows, is_within, is_match in self.scan(columns):
+            is_chosen = is_within & is_match
             if self.selection.has_dates:
                 is_dated = rows["published"].is_valid().to_numpy()
-                self.undated += int((chosen & ~is_dated).sum())
-                chosen &= is_dated
-            if chosen.any():
-                rows = self._recoded(rows if chosen.all() else rows.filter(chosen), areas[chosen])
-                rows = rows.append_column(AREA, pa.array(areas[chosen]))
-                if DAY.name in columns:
-                    rows = rows.append_column(DAY, days_of(rows["published"]))
-                yield rows.select(columns)
+                self.undated += int((is_chosen & ~is_dated).sum())
+                is_chosen &= is_dated
+            yield (
+                rows.select(columns) if is_chosen.all() else rows.select(columns).filter(is_chosen)
+            )
+
+    def rows_numbered(self, numbers: pa.ChunkedArray, columns: Sequence[str]) -> pa.Table:
+        """Stored columns of a few rows, in the order of `numbers`."""
+        rows = pa.concat_tables(
+            rows.filter(pc.is_in(rows[NUMBER], numbers)) for rows in self._numbered(columns)
+        )
+        return rows.select(columns).take(pc.index_in(numbers, rows[NUMBER]))
 
     def scan(self, columns: Sequence[str], everywhere: bool = False) -> Iterator[Scanned]:
-        """Rows as they are stored, with those of no date, of other subjects and of other places.
+        """The chosen rows among others: those of no date, of other subjects and of other places.
 
         Provinces that hold no chosen row may be passed over, unless `everywhere` is set.
         """
         topics = ["topics"] if self.selection.topics else []
-        needed = list(dict.fromkeys([*columns, *self.areas.columns, *self.searched, *topics]))
-        stored = self.output.batches(needed, self._filter(), self._provinces(everywhere))
-        for rows in joined(pa.table(batch) for batch in stored):
+        needed = [*columns, "published", *self.areas.columns, *self.searched, *topics]
+        for rows in self._numbered(needed, everywhere):
             areas, is_within = self.areas.of_rows(rows)
             is_match = np.full(len(rows), not self.searched)
             for name in self.searched:
                 is_match |= self.selection.matches(rows[name]).to_numpy(zero_copy_only=False)
             if topics:
                 is_match &= self.selection.has_topic(rows["topics"]).to_numpy()
-            yield Scanned(rows, areas, is_within, is_match)
+            yield Scanned(rows.append_column(AREA, pa.array(areas)), is_within, is_match)
 
     @cached_property
     def days(self) -> list[date]:
         """Those on which the folder has any article, chosen or not, in order."""
         found: set[date] = set()
-        for rows in joined(map(pa.table, self.output.batches(["published"]))):
+        for rows in stored_rows(self.output, ["published"]):
             found.update(days_of(rows["published"]).unique().drop_null().to_pylist())
         return sorted(found)
 
@@ -104,20 +90,25 @@ class ChosenRows:
         """After a pass, log what a user might not expect to be missing."""
         if self.undated:
             log.warning("Left out for having no date: %s.", articles_in_words(self.undated))
-        if self.selection.added_since and (unknown := self._count_of_unknown_arrival()):
-            log.warning(
-                "--added-since leaves out what an earlier release wrote: %s.",
-                articles_in_words(unknown),
-            )
+        if self.selection.added_since:
+            self._tell_of_arrivals(self.selection.added_since)
         if self.searched:
             log.warning(
-                "--match searched only the %s. To search whole articles, give extract "
+                "--match searched only these columns: %s. To search whole articles, give extract "
                 "--topic NAME=REGEX, and then choose --topic NAME.",
-                " and ".join(self.searched),
+                ", ".join(self.searched),
             )
 
-    def _count_of_unknown_arrival(self) -> int:
-        return sum(map(len, self.output.batches(["added"], pc.field("added").is_null())))
+    def _tell_of_arrivals(self, since: datetime) -> None:
+        unknown, arrivals = 0, set[datetime]()
+        for rows in stored_rows(self.output, ["added"]):
+            unknown += rows["added"].null_count
+            arrivals.update(rows["added"].unique().drop_null().to_pylist())
+        if unknown:
+            told = articles_in_words(unknown)
+            log.warning("--added-since leaves out what an earlier release wrote: %s.", told)
+        if arrivals and max(arrivals) < since:
+            log.warning("Nothing has been added since %s.", f"{max(arrivals):%Y-%m-%d %H:%M}")
 
     def _check_topics(self) -> None:
         known = self.output.topics
@@ -143,19 +134,27 @@ class ChosenRows:
             tests.append(pc.field("confidence") >= selection.min_confidence)
         return reduce(operator.and_, tests) if tests else None
 
-    def _provinces(self, everywhere: bool) -> list[str] | None:
+    def _numbered(self, columns: Sequence[str], everywhere: bool = False) -> Iterator[pa.Table]:
+        within, provinces = self.areas.within, None
         # Partitions are today's provinces, which in another year may have held other land.
-        if everywhere or not self.areas.within or self.selection.boundaries is not None:
-            return None
-        return [self.areas.within.province]
+        if within and not everywhere and self.selection.boundaries is None:
+            provinces = [within.province]
+        stored = [name for name in dict.fromkeys(columns) if name not in (AREA, NUMBER)]
+        done = 0
+        for rows in stored_rows(self.output, stored, self._filter(), provinces):
+            yield rows.append_column(NUMBER, pa.array(np.arange(done, done + len(rows))))
+            done += len(rows)
 
-    def _recoded(self, rows: pa.Table, areas: Ints) -> pa.Table:
-        if self.selection.boundaries is None:
-            return rows
-        for name in _RECODED:
-            position = rows.column_names.index(name)
-            rows = rows.set_column(position, name, self.areas.spelled(areas, name))
-        return rows
+
+def stored_rows(
+    output: Output,
+    columns: Sequence[str],
+    filter: pc.Expression | None = None,
+    provinces: Sequence[str] | None = None,
+) -> Iterator[pa.Table]:
+    """At least one table, so that even an empty folder's columns are known."""
+    empty = output.schema.empty_table().select(columns)
+    return joined(chain([empty], map(pa.table, output.batches(columns, filter, provinces))))
 
 
 def days_of(moments: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -170,10 +169,10 @@ def joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for table in tables:
         held.append(table)
         count, size = count + len(table), size + table.get_total_buffer_size()
-        if count >= _BATCH_ROWS or (count and size >= _BATCH_BYTES):
+        if count >= _BATCH_ROWS or size >= _BATCH_BYTES:
             yield pa.concat_tables(held)
             held, count, size = [], 0, 0
-    if count:
+    if held:
         yield pa.concat_tables(held)
 
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from mainloc_core.analysis.headers import CHECKED, STRATUM_SIZE
-from mainloc_core.analysis.rows import ChosenRows, articles_in_words
+from mainloc_core.analysis.rows import NUMBER, ChosenRows, articles_in_words
 from mainloc_core.analysis.sheet import NamedArrays
 from mainloc_core.archive.batches import read_articles
 from mainloc_core.archive.sources import MEMBER_MARK
+from mainloc_core.database import Database
 from mainloc_core.errors import in_one_line
 
 log = logging.getLogger(__name__)
@@ -21,18 +21,23 @@ LARGEST_SAMPLE = 500_000
 PLACED_ODDS = 3  # a row with a place in China is this many times as likely to be drawn
 # A row's lot comes from the row itself, so the sample does not depend on how the files lie. The two
 # strata take turns in proportion, so any first rows are a sample too.
-_DRAW = """
+_DRAW = f"""
     WITH lots AS (
-        SELECT row_number() OVER () - 1 AS position, scope = 'domestic' AS is_placed,
+        SELECT {NUMBER} AS number, scope = 'domestic' AS is_placed,
             md5_number_lower(concat_ws(' ', $seed, id, epoch_us(published), source_row)) AS lot
         FROM rows
     ), strata AS (
-        SELECT is_placed, count(*) AS stratum_size, min_by(position, lot, $size) AS drawn
+        SELECT is_placed, count(*) AS stratum_size, min_by(number, lot, $size) AS lowest
         FROM lots GROUP BY is_placed
+    ), drawn AS (
+        SELECT number, is_placed, stratum_size,
+            (rank - 1) / (stratum_size * if(is_placed, {PLACED_ODDS}, 1)) AS turn
+        FROM strata, unnest(lowest) WITH ORDINALITY AS ranked(number, rank)
+        ORDER BY turn, NOT is_placed LIMIT $size
     )
-    SELECT position, is_placed, stratum_size
-    FROM strata, unnest(drawn) WITH ORDINALITY AS ranked(position, rank)
-    ORDER BY (rank - 1) / (stratum_size * if(is_placed, $odds, 1)), NOT is_placed LIMIT $size
+    SELECT number, stratum_size,
+        round(stratum_size / count(*) OVER (PARTITION BY is_placed), 4) AS weight
+    FROM drawn ORDER BY turn, NOT is_placed
 """
 
 
@@ -40,22 +45,17 @@ def draw_sample(
     chosen: ChosenRows, columns: Sequence[str], size: int, seed: int
 ) -> tuple[pa.Table, NamedArrays]:
     """The rows, and the columns that a sample adds to them."""
-    database = chosen.database(["scope", "id", "published", "source_row"])
-    drawn = database.query(_DRAW, {"seed": str(seed), "odds": PLACED_ODDS, "size": size})
+    database = Database()
+    database.add_stream("rows", chosen.batches([NUMBER, "scope", "id", "published", "source_row"]))
+    drawn = database.query(_DRAW, {"seed": str(seed), "size": int(size)})
     if len(drawn) < size:
         log.warning("The sample is all that was chosen: %s.", articles_in_words(len(drawn)))
-    positions, is_placed, sizes = (column.to_numpy() for column in drawn.columns)
-    found, start = [chosen.schema_of(columns).empty_table()], 0
-    for rows in chosen.batches(columns):
-        found.append(rows.filter(np.isin(np.arange(start, start + len(rows)), positions)))
-        start += len(rows)
-    rows = pa.concat_tables(found).take(positions.argsort().argsort())
-    weights = sizes / np.where(is_placed, is_placed.sum(), (~is_placed).sum())
+    rows = chosen.rows_numbered(drawn["number"], columns)
     return rows, {
         CHECKED: pa.nulls(len(rows), pa.string()),
         "body": _bodies(chosen, rows),
-        "weight": pa.array(weights.round(4)),
-        STRATUM_SIZE: pa.array(sizes),
+        "weight": drawn["weight"],
+        STRATUM_SIZE: drawn["stratum_size"],
     }
 
 

@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import product
 from typing import Literal, TypedDict
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -78,11 +78,8 @@ class Selection:
         """From what a user wrote. A year, a month or a day is taken whole."""
         # An empty value is most likely a shell variable that was not set.
         topics = (topic,) if isinstance(topic, str) else tuple(topic or ())
-        for flag, value in [
-            ("--within", within),
-            ("--match", match),
-            *product(["--topic"], topics),
-        ]:
+        texts = [("--within", within), ("--match", match), *(("--topic", each) for each in topics)]
+        for flag, value in texts:
             if value is not None and not str(value).strip():
                 raise UsageError(f"{flag} is empty; give a value, or leave it out")
         first = None if since is None else _span(since, "--since")[0]
@@ -142,9 +139,9 @@ def _span(written: Moment, flag: str) -> tuple[datetime, datetime]:
         text = str(datetime.now(_CHINA).date() - timedelta(_DAYS_AGO[text]))
     if parts := next(filter(None, (form.fullmatch(text) for form in _CALENDAR_DATES)), None):
         try:
-            return _calendar_span(*(int(part) for part in parts.groups() if part))
-        except (ValueError, OverflowError) as error:
-            raise UsageError(f"{flag} {written} is not in the calendar: {error}") from error
+            return _calendar_span("-".join(f"{int(part):02}" for part in parts.groups() if part))
+        except ValueError as error:
+            raise UsageError(f"{flag} {written} is not in the calendar") from error
     microseconds = None if text.isdecimal() else read_date(text.upper())
     if microseconds is None:
         raise UsageError(
@@ -155,25 +152,15 @@ def _span(written: Moment, flag: str) -> tuple[datetime, datetime]:
     return moment, moment
 
 
-def _calendar_span(
-    year: int, month: int | None = None, day: int | None = None
-) -> tuple[datetime, datetime]:
-    first = datetime(year, 1 if month is None else month, 1 if day is None else day, tzinfo=_CHINA)
-    if month is None:
-        following = first.replace(year=year + 1)
-    elif day is None:
-        following = (first + timedelta(31)).replace(day=1)
-    else:
-        following = first + timedelta(1)
-    return first, following - _TICK
+def _calendar_span(iso: str) -> tuple[datetime, datetime]:
+    period = np.datetime64(iso)  # a year, a month or a day, so adding 1 gives the next
+    first, following = np.array([period, period + 1], "datetime64[us]")
+    return first.item().replace(tzinfo=_CHINA), (following - 1).item().replace(tzinfo=_CHINA)
 
 
 def _boundaries(written: int | str | None) -> Boundaries:
-    if written is None:
-        return None
-    if written == "published":
-        return "published"
+    if written is None or written == "published":
+        return written
     if not str(written).isdecimal():
         raise UsageError(f"--boundaries {written}: give a year, such as 2015, or published")
-    check_year(int(written))
-    return int(written)
+    return check_year(int(written))

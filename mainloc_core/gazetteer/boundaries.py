@@ -10,6 +10,8 @@ from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, Period, load_h
 from mainloc_core.gazetteer.places import MUNICIPALITIES, OWN_COUNTRY_CODES, Level, load_places
 from mainloc_core.text.folding import fold
 
+RECODED_COLUMNS = ("province", "city", "county", "code", "city_code")
+
 
 class Unit(NamedTuple):
     """A province, city or county, with the names and codes that it had in some year."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.boundaries import (
+    RECODED_COLUMNS,
     Unit,
     check_year,
     current_units,
@@ -18,8 +19,6 @@ from mainloc_core.gazetteer.completion import readings_of_address
 from mainloc_core.gazetteer.history import LAST_YEAR, load_history, place_numbers, stem
 from mainloc_core.gazetteer.places import Place, load_places
 from mainloc_core.schema import CHINA_TIME
-
-_RECODED = ("province", "city", "county", "code", "city_code")
 
 
 def divisions(year: int | None = None) -> pd.DataFrame:
@@ -61,7 +60,7 @@ def with_boundaries(rows: pd.DataFrame, year: int | Literal["published"]) -> pd.
     ]
     changes = pd.Series([unit is not None for unit in found], dtype=bool).to_numpy()[group]
     recoded = rows.copy()
-    for name in _RECODED:
+    for name in RECODED_COLUMNS:
         if name in rows:
             values = pd.array([unit and getattr(unit, name) for unit in found], dtype="string")
             recoded[name] = _as_text(rows[name]).mask(changes, values[group]).array

@@ -1,11 +1,12 @@
 """The articles that a page shows, column by column."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mainloc_core.analysis.rows import ChosenRows
 from mainloc_core.output.output import Output
 from mainloc_core.text.markup import plain_text
 
@@ -25,11 +26,8 @@ def stored_columns(output: Output) -> list[str]:
     return [name for name in (*_TEXTS, *_OTHERS, *_SOURCE) if name in output.schema.names]
 
 
-def headline_columns(tables: Sequence[pa.Table], output: Output) -> dict[str, list]:
-    """Rows of `stored_columns` and `place`, as the page reads them."""
-    if not tables:
-        return {"place": []}
-    rows = pa.concat_tables(tables)
+def headline_columns(rows: pa.Table, chosen: ChosenRows) -> dict[str, list]:
+    """Rows of `stored_columns`, `number` and `place`, as the page reads them."""
     # A page is passed on, so it names no more of a path than will tell one file from another.
     files = pc.replace_substring_regex(
         rows["source_file"], r"(?s)^.*[/\\]([^/\\]*[/\\][^/\\]*)$", r"\1"
@@ -52,7 +50,7 @@ def headline_columns(tables: Sequence[pa.Table], output: Output) -> dict[str, li
         **{name: column.to_pylist() for name, column in columns.items()},
         **{name: list(map(_shortened, rows[name].to_pylist())) for name in texts},
         "url": list(map(_link, addresses.to_pylist())),
-        "kept": _kept_texts(rows, output),
+        "kept": _kept_texts(rows, chosen),
         "files": distinct_files.dictionary.to_pylist(),
     }
 
@@ -62,27 +60,19 @@ def _link(address: str | None) -> str | None:
     return found[0] if found else None
 
 
-def _kept_texts(rows: pa.Table, output: Output) -> list[KeptText | None]:
-    """For each row that has no title, a kept column's name and opening.
-
-    Kept columns may hold whole bodies, so they are read apart, and only if they are needed.
-    """
-    identity = ["id", "source_file", "source_row"]
-    untitled = rows.filter(_is_untitled(rows))
-    found: dict[tuple, KeptText | None] = {}
-    if len(untitled) and output.kept:
-        title, blanks = pc.field("title"), untitled["title"].drop_null().unique()
-        wanted = title.is_null() | title.isin(blanks) if len(blanks) else title.is_null()
-        wanted &= pc.field("id").isin(untitled["id"].unique())
-        for batch in output.batches([*identity, *output.kept], wanted):
-            for row in batch.to_pylist():
-                found[tuple(row[part] for part in identity)] = _likeliest_text(row, output.kept)
-    return [found.get(tuple(row.values())) for row in rows.select(identity).to_pylist()]
+def _kept_texts(rows: pa.Table, chosen: ChosenRows) -> list[KeptText | None]:
+    """Only for rows with no title. Kept columns may hold whole bodies, so they are read apart."""
+    untitled = rows["number"].filter(_is_untitled(rows))
+    found = {}
+    if len(untitled) and chosen.output.kept:
+        kept = chosen.rows_numbered(untitled, chosen.output.kept).to_pylist()
+        found = dict(zip(untitled.to_pylist(), map(_likeliest_text, kept), strict=True))
+    return [found.get(number) for number in rows["number"].to_pylist()]
 
 
-def _likeliest_text(row: Mapping[str, str | None], kept: Sequence[str]) -> KeptText | None:
+def _likeliest_text(kept: Mapping[str, str | None]) -> KeptText | None:
     """The one with the most Chinese, which is seldom a link, a number or a person's name."""
-    texts = {name: plain_text((row[name] or "")[:_LONGEST_KEPT]) for name in kept}
+    texts = {name: plain_text((text or "")[:_LONGEST_KEPT]) for name, text in kept.items()}
     chinese = {name: sum(map(len, _CHINESE.findall(text))) for name, text in texts.items()}
     name = max(chinese, key=chinese.__getitem__)
     return (name, _shortened(texts[name])) if chinese[name] >= _LEAST_CHINESE else None

@@ -5,9 +5,8 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
-from mainloc_core.analysis.rows import ChosenRows
+from mainloc_core.analysis.rows import ChosenRows, stored_rows
 from mainloc_core.arrays import Ints
 from mainloc_core.database import Database
 from mainloc_core.reporting.day_counts import DAY_SQL, UNDATED
@@ -33,10 +32,8 @@ class RecentDay(msgspec.Struct, rename="camel"):
 
 def recent_days(chosen: ChosenRows) -> list[RecentDay]:
     """Latest first. They are the whole folder's, so a quiet place does not show old news as new."""
-    selection, output, database = chosen.selection, chosen.output, Database()
-    columns = ["province", "published"]
-    schema = pa.schema(map(output.schema.field, columns))
-    database.add_stream("rows", schema, map(pa.table, output.batches(columns)))
+    selection, database = chosen.selection, Database()
+    database.add_stream("rows", stored_rows(chosen.output, ["province", "published"]))
     counted = database.query(
         f"""SELECT dense_rank() OVER (ORDER BY province) - 1, {DAY_SQL} AS day, count(*)
         FROM rows GROUP BY province, day"""

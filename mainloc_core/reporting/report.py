@@ -1,14 +1,15 @@
 """`mainloc report`, for the command and for Python."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from mainloc_core.analysis.destination import checked_destination, replacing
 from mainloc_core.analysis.headers import check_language
 from mainloc_core.analysis.outlines import Outlines
-from mainloc_core.analysis.selection import Moment, Selection
+from mainloc_core.analysis.selection import Selection, SelectionFlags
+from mainloc_core.analysis.writers import FORMATS
 from mainloc_core.errors import UsageError
 from mainloc_core.reporting.maps import Figures
 from mainloc_core.reporting.page import render_page
@@ -26,23 +27,15 @@ _UNUSUAL = {
     "articles": "int64",
     "headlines": "object",
 }
-_FOR_EXPORT = (".xlsx", ".csv", ".dta", ".geojson")
 
 
 def report(
     folder: Location,
     output: Location | None = None,
     *,
-    within: str | int | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
-    match: str | None = None,
-    boundaries: int | str | None = None,
-    topic: str | Sequence[str] | None = None,
-    added_since: Moment | None = None,
-    min_confidence: float | None = None,
     outlines: Location | None = None,
     lang: str = "en",
+    **flags: Unpack[SelectionFlags],
 ) -> "pd.DataFrame":
     """Write the page, if there is an `output`, and give the latest day's unusual places.
 
@@ -50,9 +43,7 @@ def report(
     """
     import pandas as pd
 
-    selection = Selection.of(
-        within, since, until, match, boundaries, topic, added_since, min_confidence
-    )
+    selection = Selection.of(**flags)
     if output is None:
         figures = page_figures(folder, selection, None)
     else:
@@ -65,7 +56,7 @@ def write_report(
 ) -> tuple[Figures, Path]:
     check_language(lang)
     path = checked_destination(output, folder)
-    if path.suffix.lower() in _FOR_EXPORT:
+    if path.suffix[1:].lower() in FORMATS:
         raise UsageError(
             f"a report is a web page, so name it {path.stem}.html; "
             f"for {path.suffix}, use mainloc export or mainloc count"

@@ -44,10 +44,10 @@ _BUSY_DAYS = """
 """
 
 
-def shortlist(database: Database) -> pa.ChunkedArray:
-    """The numbers of each place's newest and least sure articles, and some of its busiest days'.
+def shortlist(database: Database) -> pa.Table:
+    """Each place's newest and least sure articles, and some of its busiest days'.
 
-    They also stay in the table `held`.
+    It gives their `number` and `place`. The numbers also stay in the table `held`.
     """
     sizes = "SELECT count(*) AS articles, count(DISTINCT place) AS places FROM articles"
     [size] = database.query(sizes).to_pylist()
@@ -61,7 +61,9 @@ def shortlist(database: Database) -> pa.ChunkedArray:
                 _FIRSTS.format(key=key), {"per_city": _PER_CITY, "per_county": per_county}
             )
         database.query(_BUSY_DAYS, {"most": _FROM_BUSY_DAYS, "per_day": _FROM_ONE_DAY})
-    return database.query("SELECT DISTINCT number FROM held")["number"]
+    return database.query(
+        "SELECT number, place FROM articles SEMI JOIN held USING (number) ORDER BY ALL"
+    )
 
 
 def least_left_out(database: Database) -> dict[int, float]:

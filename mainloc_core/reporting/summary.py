@@ -5,7 +5,6 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mainloc_core.analysis.outlines import Outlines
 from mainloc_core.analysis.rows import ChosenRows
@@ -19,7 +18,7 @@ from mainloc_core.reporting.recent_days import recent_days
 from mainloc_core.reporting.shortlist import least_left_out, shortlist
 from mainloc_core.reporting.tree import EVERYWHERE, PlaceTree
 from mainloc_core.reporting.unusual import unusual_places
-from mainloc_core.schema import CHINA_TIME, REJECTED
+from mainloc_core.schema import CHINA_TIME
 from mainloc_core.storage import Location, canonical
 
 _CONFIDENCE_BINS = 10
@@ -52,10 +51,10 @@ def page_figures(folder: Location, selection: Selection, outlines: Outlines | No
     unusual, examples = unusual_places(chosen, tree, days)
     asked = [tree.number(within)] if within else []
     places, held = _counted_places(chosen, tree)
-    headlines = [
-        rows.filter(pc.is_in(rows["number"], held))
-        for rows in tree.placed(chosen, stored_columns(chosen.output))
-    ]
+    headlines = chosen.rows_numbered(held["number"], stored_columns(chosen.output))
+    headlines = headlines.append_column("number", held["number"]).append_column(
+        "place", held["place"]
+    )
     chosen.tell_of_gaps()
     placed = [number for number, place in enumerate(places) if "days" in place]
     return {
@@ -67,18 +66,19 @@ def page_figures(folder: Location, selection: Selection, outlines: Outlines | No
         "home": tree.holding(asked + placed) if within else EVERYWHERE,
         "places": places,
         "unjoined": outlines and add_outlines(places, outlines, chosen.areas),
-        "headlines": headline_columns(headlines, chosen.output),
+        "headlines": headline_columns(headlines, chosen),
         "recentDays": days,
         "unusual": unusual,
-        "examples": headline_columns(examples, chosen.output),
+        "examples": examples,
         "failedFiles": list(chosen.output.failed_files.items()),
         **_reject_figures(chosen.output),
     }
 
 
-def _counted_places(chosen: ChosenRows, tree: PlaceTree) -> tuple[list[Figures], pa.ChunkedArray]:
-    """Each place's figures, and the numbers of the articles that the page will hold."""
-    database = tree.database(chosen, ["published", "confidence", "corrected"])
+def _counted_places(chosen: ChosenRows, tree: PlaceTree) -> tuple[list[Figures], pa.Table]:
+    """Each place's figures, and the shortlist of the articles that the page will hold."""
+    database = Database()
+    database.add_stream("rows", tree.placed(chosen, ["published", "confidence", "corrected"]))
     database.query(_ARTICLES)
     database.add_table("holders", tree.holders())
     places, held = place_figures(tree), shortlist(database)
@@ -92,8 +92,8 @@ def _counted_places(chosen: ChosenRows, tree: PlaceTree) -> tuple[list[Figures],
 
 
 def _reject_figures(output: Output) -> Figures:
-    database, schema = Database(), REJECTED.remove(REJECTED.get_field_index("raw"))
-    database.add_stream("rows", schema, map(pa.table, output.rejected.to_batches(schema.names)))
+    database = Database()
+    database.add_table("rows", output.rejected)
     database.query(_REJECTS)
     kinds = "SELECT kind, sum(records)::BIGINT FROM rejects GROUP BY ALL ORDER BY ALL"
     files = f"FROM rejects ORDER BY records DESC, source_file, kind LIMIT {_MOST_REJECTS_LISTED}"

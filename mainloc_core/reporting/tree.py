@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from mainloc_core.analysis.areas import Area, Areas, present_areas
-from mainloc_core.analysis.rows import AREA, ChosenRows
-from mainloc_core.database import Database
+from mainloc_core.analysis.rows import AREA, NUMBER, ChosenRows
 
 EVERYWHERE = 0
 
@@ -56,23 +54,12 @@ class PlaceTree:
         return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.int32())))
 
     def placed(self, chosen: ChosenRows, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """The chosen rows with their `place`, and a `number` that is the same in every pass."""
+        """The chosen rows, with their `place` and their `number`."""
         places: list[int] = []
-        done = 0
-        for rows in chosen.batches([*columns, AREA.name]):
+        for rows in chosen.batches([*columns, NUMBER, AREA]):
             places += map(self.number, chosen.areas.all[len(places) :])
-            place = pa.array(places, pa.int32()).take(rows[AREA.name])
-            number = pa.array(np.arange(done, done + len(rows)))
-            done += len(rows)
-            yield rows.select(columns).append_column("place", place).append_column("number", number)
-
-    def database(self, chosen: ChosenRows, columns: Sequence[str]) -> Database:
-        """One in which a query can read `rows`, which `placed` gives, once."""
-        stored = map(chosen.output.schema.field, columns)
-        schema = pa.schema([*stored, ("place", pa.int32()), ("number", pa.int64())])
-        database = Database()
-        database.add_stream("rows", schema, self.placed(chosen, columns))
-        return database
+            place = pa.array(places, pa.int32()).take(rows[AREA])
+            yield pa.table([*rows.columns[:-1], place], names=[*columns, "number", "place"])
 
 
 def _parent_of(area: Area) -> Area:

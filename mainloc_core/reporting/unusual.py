@@ -15,7 +15,7 @@ from mainloc_core.arrays import Flags, Floats, Ints
 from mainloc_core.database import Database
 from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE_NAME
 from mainloc_core.reporting.day_counts import DAY_SQL
-from mainloc_core.reporting.headlines import STORY_SQL, stored_columns
+from mainloc_core.reporting.headlines import STORY_SQL, headline_columns, stored_columns
 from mainloc_core.reporting.recent_days import DAYS_BEFORE, SPAN, RecentDay
 from mainloc_core.reporting.tree import PlaceTree
 from mainloc_core.schema import CHINA_TIME
@@ -55,13 +55,17 @@ class UnusualPlace(msgspec.Struct):
 
 def unusual_places(
     chosen: ChosenRows, tree: PlaceTree, days: Sequence[RecentDay]
-) -> tuple[list[UnusualPlace], list[pa.Table]]:
-    """The most unusual first, and an article of each of their most reprinted new stories."""
+) -> tuple[list[UnusualPlace], dict[str, list]]:
+    """The most unusual first, and a headline of each of their most reprinted new stories."""
     days = [day for day in days if day.has_history]
     if not days:
-        return [], []
+        return [], {}
     first_day = days[0].day - days[0].position
-    database = _recent_stories(chosen, tree, first_day)
+    recent, database = _recent_rows(chosen, first_day), Database()
+    database.add_stream("rows", tree.placed(recent, stored_columns(chosen.output)))
+    database.query("CREATE TABLE recent AS FROM rows")
+    database.add_table("holders", tree.holders())
+    database.query(_STORY_DAYS)
     counted = database.query(
         "SELECT holder, day, count_if(is_new)::BIGINT, sum(copies)::BIGINT FROM story_days "
         "GROUP BY ALL"
@@ -71,27 +75,23 @@ def unusual_places(
     stories[places, dates - first_day], articles[places, dates - first_day] = new, copies
     found = [each for day in days for each in _unusual_on(day, stories, articles, tree)]
     if not found:
-        return [], []
+        return [], {}
     wanted = [{"owner": n, "holder": each.place, "day": each.day} for n, each in enumerate(found)]
     database.add_table("unusual", pa.Table.from_pylist(wanted))
     examples = database.query(_LEADING_STORIES, {"most": _HEADLINES})
     for row, story in enumerate(examples.select(["owner", "copies"]).to_pylist()):
         found[story["owner"]].leading.append((row, story["copies"]))
-    return sorted(found, key=lambda each: -each.score), [examples]
+    return sorted(found, key=lambda each: -each.score), headline_columns(examples, recent)
 
 
-def _recent_stories(chosen: ChosenRows, tree: PlaceTree, first_day: int) -> Database:
+def _recent_rows(chosen: ChosenRows, first_day: int) -> ChosenRows:
     """The whole SPAN is read, whatever --since and --added-since say, to know what is usual."""
     since = datetime.fromordinal(first_day).replace(tzinfo=ZoneInfo(CHINA_TIME))
     end = since + timedelta(SPAN, microseconds=-1)
     until = min(end, chosen.selection.until or end)
     recent = copy(chosen)
     recent.selection = replace(chosen.selection, since=since, until=until, added_since=None)
-    database = tree.database(recent, stored_columns(chosen.output))
-    database.query("CREATE TABLE recent AS FROM rows")
-    database.add_table("holders", tree.holders())
-    database.query(_STORY_DAYS)
-    return database
+    return recent
 
 
 def _unusual_on(

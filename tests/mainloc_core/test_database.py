@@ -21,6 +21,6 @@ def test_a_stream_fails_with_its_own_error():
         yield table
         raise StoreError("it is down")
 
-    database.add_stream("rows", table.schema, tables())
+    database.add_stream("rows", tables())
     with pytest.raises(StoreError, match="it is down"):
         database.query("SELECT sum(a) FROM rows")

@@ -36,7 +36,7 @@ const latestDay = figures.recentDays[0]?.day ?? lastDay;
 const finalDay = Math.max(lastDay, latestDay);
 
 function articlesOf({ files, ...columns }) {
-  return columns.place.map((_, row) => {
+  return (columns.place ?? []).map((_, row) => {
     const article = {};
     for (const name in columns) article[name] = columns[name][row];
     article.place = places[article.place];

@@ -85,7 +85,12 @@ def test_rows_take_the_names_and_codes_of_their_own_year(folder):
 
 def test_match_says_what_it_searched(folder, caplog):
     export(folder, match="污染")
-    assert "--match searched only the title and 栏目" in caplog.text
+    assert "--match searched only these columns: title, 栏目" in caplog.text
+
+
+def test_a_morning_with_nothing_new_says_since_when(folder, caplog):
+    assert export(folder, added_since="2024-03-03").empty
+    assert "Nothing has been added since 2024-03-02 00:00" in caplog.text
 
 
 def test_rows_with_no_date_are_not_lost_in_silence(folder, caplog):
