@@ -1,5 +1,6 @@
 """A sheet of places that a person has checked: an export that they mended, or their own table."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
 from mainloc_core.gazetteer.boundaries import nearest_year
+from mainloc_core.gazetteer.history import place_numbers
 from mainloc_core.gazetteer.places import NOWHERE_NAME
 from mainloc_core.storage import Location
 
@@ -111,12 +113,14 @@ def is_a_note(cells: Mapping[str, str]) -> bool:
 
 def sheet_row(cells: Mapping[str, str]) -> SheetRow:
     """From cells by our names for their columns. Raises ValueError for a place that is wrong."""
-    cells = {**cells, "code": cells.get("code", "").removesuffix(".0")}  # as pandas saves it
+    cells = {**cells, "code": _digits(cells.get("code", ""))}
     year = whole_number(cells, BOUNDARIES)
     exported = _area_at(cells[EXPORTED_PLACE], year) if cells.get(EXPORTED_PLACE) else None
-    # In rows that came from the folder by other means, the code tells which cells are stale.
-    if before := exported or _areas_by_code().get(cells["code"]):
-        place = mended_area(cells, before, year)
+    if exported:
+        place = mended_area(cells, exported, year)
+    elif coded := place_numbers().get(cells["code"]):
+        # In rows that came from the folder by other means, the code tells which cells are stale.
+        place = mended_area(cells, present_areas()[coded], year)
     else:
         place = present_areas()[place_of_columns(**{n: cells.get(n) for n in PLACE_COLUMNS})]
     id_, title = (_as_written(cells.get(name, "")) for name in ("id", "title"))
@@ -124,21 +128,23 @@ def sheet_row(cells: Mapping[str, str]) -> SheetRow:
 
 
 def whole_number(cells: Mapping[str, str], name: str) -> int | None:
-    written = cells.get(name, "").removesuffix(".0").replace(",", "")
+    written = _digits(cells.get(name, ""))
     return int(written) if written.isdecimal() else None
 
 
 @cache
 def _area_at(path: str, year: int | None) -> Area:
     """A unit that was abolished in the course of a year is in the table of the year before."""
-    then = (a for y in (year, year - 1) for a in areas_of_year(nearest_year(y))) if year else ()
-    return next((a for a in then if a.path == path), None) or present_areas()[place_named(path)]
+    for then in (year, year - 1) if year else ():
+        for area in areas_of_year(nearest_year(then)):
+            if area.path == path:
+                return area
+    return present_areas()[place_named(path)]
 
 
-@cache
-def _areas_by_code() -> dict[str, Area]:
-    """Taiwan's cities have its code, which stands for the province."""
-    return {area.code: area for area in reversed(present_areas()) if area.code}
+def _digits(cell: str) -> str:
+    """A whole number may be saved as 330782.0, as 330782,00 or as 330,782."""
+    return re.sub(r"[.,]00?$|,", "", cell)
 
 
 def _as_written(cell: str) -> str:
@@ -152,18 +158,16 @@ def _rows_under_headers(path: Location) -> list[tuple[int, dict[str, str]]]:
     rows: list[tuple[int, dict[str, str]]] = []
     positions: dict[str, int] = {}
     for row, cells in read_table(path, ("id", "province")):
-        columns = sheet_columns(tuple(cells)) if _may_be_header(cells) else {}
+        may_be_header = any(cell.lower() in _ID_HEADERS for cell in cells)
+        columns = sheet_columns(tuple(cells)) if may_be_header else {}
         if "id" in columns and any(name in columns for name in PLACE_COLUMNS):
             positions = {name: cells.index(header) for name, header in columns.items()}
         elif positions:
-            rows.append((row, {name: "".join(cells[n : n + 1]) for name, n in positions.items()}))
+            filled = dict(enumerate(cells))
+            rows.append((row, {name: filled.get(n, "") for name, n in positions.items()}))
     if not positions:
         raise UsageError(
             f"{path} has no header with the columns id and province, city or county "
             "(or 编号 and 省份, 城市 or 区县)"
         )
     return rows
-
-
-def _may_be_header(cells: list[str]) -> bool:
-    return any(cell.lower() in _ID_HEADERS for cell in cells)

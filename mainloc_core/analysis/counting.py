@@ -69,7 +69,10 @@ def make_panel(
     if kind == "xlsx":
         check_fits_a_worksheet(sum(map(len, panel.batches())))
     if path and shapes:
-        codes = shapes.join({code for *_, code, _ in panel.units if code})
+        names = {code: name for *_, code, name in panel.units if code}
+        codes = shapes.join(names)
+        missing = [f"{code} {names[code]}" for code in sorted(names.keys() - codes)]
+        shapes.tell_of_gaps(codes, missing, chosen.areas)
         with replacing(path) as draft:
             return panel, sheet, geojson.write_outlines(sheet, shapes, codes, draft)
     return panel, sheet, write_sheet(sheet, path) if path else 0

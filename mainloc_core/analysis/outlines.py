@@ -3,15 +3,15 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
 
+from mainloc_core.analysis.areas import Areas, areas_of_year
 from mainloc_core.archive.decoding import encoding_of
 from mainloc_core.errors import UsageError
-from mainloc_core.gazetteer.history import load_history
-from mainloc_core.gazetteer.places import load_places
+from mainloc_core.gazetteer.history import load_history, place_numbers
 from mainloc_core.storage import Location, canonical, read_bytes
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ Polygon = list[list[list[float]]]  # rings of [longitude, latitude]; the first i
 _CODE = re.compile(r"(?:156|CN-?)?((?:\d\d){1,3})(?:000|000000)?(?:\.0)?")
 # The code table has a row for a municipality's districts together. We count by the municipality.
 _MUNICIPAL_DISTRICTS = {f"{start}0{n}00" for start in (11, 12, 31, 50) for n in (1, 2)}
-_MOST_LISTED = 30
+_MOST_LISTED = 60
 
 
 class _Geometry(msgspec.Struct):
@@ -71,26 +71,32 @@ class Outlines:
         return polygons
 
     def join(self, codes: Collection[str]) -> set[str]:
-        """Which of these codes have an outline. Lists those of either side that do not join."""
+        """Which of these codes have an outline."""
         joined = self.codes & set(codes)
         if codes and not joined:
             raise UsageError(
                 f"{self._path} has codes such as {min(self.codes)}, and the places have codes such "
-                f"as {min(codes)}; give outlines of the same level"
+                f"as {min(codes)}; give outlines of the same level, and their year as --boundaries"
             )
-        if unused := self.codes - joined:
-            log.warning("Outlines with no such place: %s.", _listed(unused))
-        if missing := set(codes) - joined:
-            log.warning("Places with no outline, left off the map: %s.", _listed(missing))
         return joined
+
+    def tell_of_gaps(self, joined: set[str], missing: list[str], areas: Areas) -> list[str]:
+        """Logs the `missing` places and the codes of no place, and gives the latter.
+
+        The outline of a division outside --within is no gap.
+        """
+        year = areas.year_of(None)
+        outside = {area.code for area in {*areas_of_year(year)} - {*areas.chosen_in(year)}}
+        unknown = sorted(self.codes - joined - outside)
+        for gap, listed in (("Outlines of no place", unknown), ("Places with no outline", missing)):
+            if listed:
+                more = f" and {len(listed) - _MOST_LISTED:,} more" * (len(listed) > _MOST_LISTED)
+                log.warning("%s: %s%s.", gap, ", ".join(listed[:_MOST_LISTED]), more)
+        return unknown
 
     def _codes_in(self, features: list[tuple[dict[str, Any], _Geometry]]) -> list[str]:
         """Of the properties that mostly hold division codes, the one with the most distinct."""
-        known = {
-            *load_history().by_code,
-            *_MUNICIPAL_DISTRICTS,
-            *(p.code for p in load_places().all),
-        }
+        known = {*load_history().by_code, *place_numbers(), *_MUNICIPAL_DISTRICTS}
         best: list[str] = []
         most = 0
         for name in dict.fromkeys(name for properties, _ in features for name in properties):
@@ -124,9 +130,3 @@ def _read_polygons(path: Location) -> list[tuple[dict[str, Any], _Geometry]]:
 def _as_code(written: str) -> str | None:
     found = _CODE.fullmatch(written)
     return found[1].ljust(6, "0") if found else None
-
-
-def _listed(codes: Iterable[str]) -> str:
-    ordered = sorted(codes)
-    more = f" and {len(ordered) - _MOST_LISTED:,} more" if len(ordered) > _MOST_LISTED else ""
-    return ", ".join(ordered[:_MOST_LISTED]) + more

@@ -13,8 +13,9 @@ from mainloc_core.analysis.headers import (
     STRATUM_SIZE,
     TOPIC_WRONG,
 )
+from mainloc_core.evaluation.estimates import Stratum
 
-_NO = ("", "0", "0.0", "-", "n", "no", "false", "否", "未", "未核对")
+_NO = ("", "0", "0.0", "-", "?", "？", "n", "no", "false", "否", "未", "未核对")
 _NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无")
 _MARK = f"put x in the column {CHECKED} ({CHINESE[CHECKED]})"
 
@@ -31,6 +32,7 @@ class Check(NamedTuple):
     is_on_topic: bool
     is_marked: bool | None
     stratum_size: int | None
+    source: tuple[str, int | None] = ("", None)  # its file and row
 
     @classmethod
     def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check":
@@ -41,7 +43,14 @@ class Check(NamedTuple):
             raise ValueError(f"it has lost its {lost} ({CHINESE[lost]}), which scoring needs")
         is_on_topic = cells.get(TOPIC_WRONG, "").lower() in _NOT_WRONG
         is_marked = cells[CHECKED].lower() not in _NO if CHECKED in cells else None
-        return cls(row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size)
+        source = cells.get("source_file", ""), whole_number(cells, "source_row")
+        return cls(
+            row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size, source
+        )
+
+    @property
+    def stratum(self) -> Stratum | None:
+        return (self.exported.is_domestic, self.stratum_size) if self.stratum_size else None
 
     @property
     def is_changed(self) -> bool:
@@ -55,7 +64,8 @@ class Check(NamedTuple):
 
 def require_a_check(checks: Sequence[Check], of_each_stratum: bool) -> None:
     """Raises ValueError for a sheet that would be right only because nobody has read it."""
-    if checks and not any(c.is_changed if c.is_marked is None else c.is_marked for c in checks):
+    are_read = [each.is_changed if each.is_marked is None else each.is_marked for each in checks]
+    if checks and not any(are_read):
         raise ValueError(f"no row is marked as checked; {_MARK} of each row that you have read")
     strata = {check.exported.is_domestic for check in checks if check.stratum_size}
     unseen = strata - {check.exported.is_domestic for check in checks if check.was_seen}

@@ -73,7 +73,7 @@ def read_labelled(
             raise UsageError(f"{file.path}: {error}") from error
     if not articles:
         raise UsageError(f"there are no labelled articles in {', '.join(inputs)}")
-    return articles
+    return _each_check_once(articles)
 
 
 def read_unlabelled(inputs: Sequence[str], options: ReadOptions) -> Iterator[Labelled]:
@@ -82,6 +82,18 @@ def read_unlabelled(inputs: Sequence[str], options: ReadOptions) -> Iterator[Lab
         texts, outlets, years = batch.texts.given, batch.texts.outlets, batch.texts.years
         for n, row in enumerate(batch.rows):
             yield Labelled(row.id, texts[2 * n], texts[2 * n + 1], (), outlets[n], year=years[n])
+
+
+def _each_check_once(articles: list[Labelled]) -> list[Labelled]:
+    """A row that two copies of a sheet share is one observation, or the intervals would shrink."""
+    distinct: dict[object, Labelled] = {}
+    for n, article in enumerate(articles):
+        check = article.check
+        key = (article.id, article.title, check.source) if check and check.stratum else n
+        first = distinct.setdefault(key, article).check
+        if check and first and (first.place, first.is_on_topic) != (check.place, check.is_on_topic):
+            raise UsageError(f"{article.id} is checked twice, with different results; keep one")
+    return list(distinct.values())
 
 
 def _without_labels(fields: Fields) -> Fields:

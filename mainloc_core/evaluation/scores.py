@@ -36,12 +36,7 @@ class _Judged(NamedTuple):
 
     @property
     def stratum(self) -> Stratum | None:
-        check = self.article.check
-        return (
-            (check.exported.is_domestic, check.stratum_size)
-            if check and check.stratum_size
-            else None
-        )
+        return self.article.check and self.article.check.stratum
 
 
 def evaluation_of(
@@ -70,13 +65,14 @@ def score_answers(
     confidence = np.array([each.confidence for each in judged])
     everything, domestic = np.ones(len(judged), bool), levels >= Level.PROVINCE
     order = np.argsort(-confidence, kind="stable")
-    surest = sample.weights[order].cumsum() <= _SUREST_SHARE * sample.weights.sum()
+    surest = np.empty(len(judged), bool)
+    surest[order] = sample.weights[order].cumsum() <= _SUREST_SHARE * sample.weights.sum()
     measures = {
         "partition": (partition, everything),
         "exact": (exact, everything),
         "domestic_partition": (partition, domestic),
         "domestic_exact": (exact, domestic),
-        "surest_80_exact": (exact, surest[order.argsort()]),
+        "surest_80_exact": (exact, surest),
     }
     # The gap between confidence and accuracy in ten equal bins, weighted by their articles.
     bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
@@ -157,13 +153,16 @@ def estimates_of(articles: Sequence[Labelled], level: Level | None = None) -> di
 
 def _score_places(judged: list[_Judged]) -> dict[str, Any]:
     """The most labelled first. Of several labels, the answered one counts, or else the first."""
-    counts: dict[str, Any] = defaultdict(lambda: np.zeros(3))
+    labelled, answered, right = (defaultdict[str, float](float) for _ in range(3))
     for each, weight in zip(judged, Sample([each.stratum for each in judged]).weights, strict=True):
-        counts[(each.answer if each.is_exact else each.labels[0]).path] += weight, 0, 0
-        counts[each.answer.path] += 0, weight, weight * each.is_exact
-    counts.pop(_NO_AREA.path, None)
-    paths = sorted(counts, key=lambda path: (*-counts[path], path))
-    return {path: _precision_and_recall(*counts[path]) for path in paths}
+        labelled[(each.answer if each.is_exact else each.labels[0]).path] += weight
+        answered[each.answer.path] += weight
+        right[each.answer.path] += weight * each.is_exact
+    paths = {*labelled, *answered} - {_NO_AREA.path}
+    return {
+        path: _precision_and_recall(labelled[path], answered[path], right[path])
+        for path in sorted(paths, key=lambda path: (-labelled[path], -answered[path], path))
+    }
 
 
 def _wrong_answers(judged: list[_Judged]) -> list[dict[str, Any]]:
@@ -184,14 +183,13 @@ def _wrong_answers(judged: list[_Judged]) -> list[dict[str, Any]]:
 def _judged(articles: Sequence[Labelled], answers: Answers, level: Level) -> list[_Judged]:
     judged = []
     for n, article in enumerate(articles):
-        check, (answer, confidence) = article.check, (_NO_AREA, 0.0)
+        check = article.check
         if answers is not None:
             answer, confidence = _area(answers[n].place), answers[n].confidence
-        elif check:
-            answer, confidence = check.exported, check.confidence
-        labels = [
-            _cut(each, level) for each in ([check.place] if check else map(_area, article.answers))
-        ]
+        else:
+            answer, confidence = (check.exported, check.confidence) if check else (_NO_AREA, 0.0)
+        places = [check.place] if check else map(_area, article.answers)
+        labels = [_cut(place, level) for place in places]
         judged.append(_Judged(article, labels, _cut(answer, level), confidence))
     return judged
 

@@ -89,8 +89,7 @@ def place_named(text: str) -> int:
     places = load_places()
     if text in places.number:
         return places.number[text]
-    coded = [number for number, place in enumerate(places.all) if place.code == text][:1]
-    found = coded or readings_of_address(text, whole=True)
+    found = readings_of_address(text, whole=True)
     if len(found) == 1:
         return found[0]
     if found:

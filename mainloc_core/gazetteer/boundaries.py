@@ -1,13 +1,19 @@
 """Say which unit of an earlier year a place in the output was."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from numbers import Integral
 from typing import NamedTuple
 
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, Period, load_history, stem
-from mainloc_core.gazetteer.places import MUNICIPALITIES, OWN_COUNTRY_CODES, Level, load_places
+from mainloc_core.gazetteer.places import (
+    MUNICIPALITIES,
+    OWN_COUNTRY_CODES,
+    Level,
+    Place,
+    load_places,
+)
 from mainloc_core.text.folding import fold
 
 RECODED_COLUMNS = ("province", "city", "county", "code", "city_code")
@@ -27,14 +33,6 @@ class Unit(NamedTuple):
     city_code: str | None
     county_code: str | None
     parent_code: str | None
-
-
-class _Step(NamedTuple):
-    """One level of a unit's path."""
-
-    level: Level
-    name: str
-    code: str | None
 
 
 def check_year(year: object) -> int:
@@ -63,14 +61,12 @@ def units(year: int | None = None) -> list[Unit]:
 @cache
 def current_units() -> dict[int, Unit]:
     """Today's units by their places' numbers."""
-    places, found = load_places(), {}
-    for number, place in enumerate(places.all):
-        if place.level >= Level.PROVINCE:
-            top, *below = (places[n] for n in places.lineage[number][::-1] if n >= 0)
-            # Taiwan's cities have no codes of their own.
-            steps = (_Step(p.level, p.name, p.code if p.code != top.code else None) for p in below)
-            found[number] = _unit([_Step(top.level, top.name, top.code), *steps])
-    return found
+    places = load_places()
+    return {
+        number: _unit([places[n] for n in places.lineage[number] if n >= 0])
+        for number, place in enumerate(places.all)
+        if place.level >= Level.PROVINCE
+    }
 
 
 def recode(
@@ -174,27 +170,28 @@ def _on_to(period: Period, year: int, place: Period) -> list[Period]:
 
 
 def _unit_of(period: Period, year: int) -> Unit:
-    return _unit(_Step(p.level, p.name, p.code) for p in load_history().lineage(period, year)[::-1])
+    return _unit(load_history().lineage(period, year))
 
 
-def _unit(path: Iterable[_Step]) -> Unit:
-    steps = list(path)
-    top, own = steps[0], steps[-1]
+def _unit(lineage: Sequence[Place | Period]) -> Unit:
+    """From a unit and those above it."""
+    own, top = lineage[0], lineage[-1]
     county = own if own.level == Level.COUNTY else None
-    city = next((step for step in steps if step.level == Level.CITY), None)
+    city = next((step for step in lineage if step.level == Level.CITY), None)
     if top.name in MUNICIPALITIES:
         city = top
+    has_code = own is top or own.code != top.code  # Taiwan's cities have none of their own
     own_city = city or county
     return Unit(
-        path="/".join(step.name for step in steps),
+        path="/".join(step.name for step in reversed(lineage)),
         level=own.level.name.lower(),
         name=own.name,
         province=top.name,
         city=city.name if city else None,
         county=county.name if county else None,
-        code=own.code,
+        code=own.code if has_code else None,
         province_code=top.code,
-        city_code=own_city.code if own_city else None,
+        city_code=own_city.code if own_city and has_code else None,
         county_code=county.code if county else None,
-        parent_code=steps[-2].code if own is not top else None,
+        parent_code=lineage[1].code if own is not top else None,
     )

@@ -1,7 +1,5 @@
 """What the page knows of each place: its names, its seat, and its outline if the user has one."""
 
-import logging
-import textwrap
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -9,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mainloc_core.analysis.areas import Area, Areas, areas_of_year
+from mainloc_core.analysis.areas import Area, Areas
 from mainloc_core.analysis.outlines import Outlines, Polygon
 from mainloc_core.arrays import Floats
-from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.boundaries import recode
 from mainloc_core.gazetteer.history import LAST_YEAR, stem
 from mainloc_core.gazetteer.places import MUNICIPALITIES, Place, load_places
 from mainloc_core.reporting.tree import PlaceTree
 
-log = logging.getLogger(__name__)
 Figures = dict[str, Any]
 _ENGLISH = Path(__file__).parent / "parts" / "english.toml"
 _PROVINCE, _CITY, _COUNTY = 1, 2, 3  # as LEVELS in map.js
@@ -48,28 +44,19 @@ def place_figures(tree: PlaceTree) -> list[Figures]:
 
 def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Figures:
     """Give each place its outline, and list what does not join on either side."""
-    joined = [place for place in places if place.get("code") in outlines.codes]
-    if not joined:
-        raise UsageError(
-            f"--outlines: the file's codes, such as {min(outlines.codes)}, are those of no place "
-            "in this report. For an older file, give its year as --boundaries"
-        )
+    codes = outlines.join([place["code"] for place in places if place.get("code")])
+    joined = [place for place in places if place.get("code") in codes]
     at_level = Counter(place["level"] for place in joined)
     for place in joined:
         points = min(_POINTS_IN_AN_OUTLINE, _POINTS_AT_A_LEVEL // at_level[place["level"]])
         place |= _outline_figures(outlines.polygons(place["code"]), points)
-    known = {area.code for area in areas_of_year(areas.year_of(None))}
-    unknown = sorted(outlines.codes - known - {place["code"] for place in joined})
     levels = {place["level"] for place in joined if place["name"] not in MUNICIPALITIES}
     missing = [
         f"{place.get('code', '')} {place['name']}".strip()
         for place in places
         if place.get("level") in levels and "outline" not in place
     ]
-    for problem, listed in (("Outlines of no place", unknown), ("Places with no outline", missing)):
-        if listed:
-            some = textwrap.shorten(", ".join(listed), 200, placeholder=" … (the page has all)")
-            log.warning("%s: %s.", problem, some)
+    unknown = outlines.tell_of_gaps(codes, missing, areas)
     return {"unknownOutlines": unknown, "missingOutlines": missing}
 
 

@@ -41,8 +41,11 @@ def test_counts_are_joined_and_what_does_not_join_is_listed(folder, tmp_path, ca
         *(("北京市", 1), ("金华市", 0), ("厦门市", 2))
     ]
     assert features[2]["geometry"] == {"type": "MultiPolygon", "coordinates": [SQUARE, SQUARE]}
-    assert "no such place: 100000_JD, 371200." in caplog.text
-    assert "left off the map: 120000, 130100" in caplog.text
+    assert "of no place: 100000_JD, 371200." in caplog.text
+    assert "with no outline: 120000 天津市, 130100 石家庄市" in caplog.text
+    caplog.clear()
+    count(folder, "city", within="福建", outlines=path, output=tmp_path / "b.geojson")
+    assert "of no place: 100000_JD, 371200." in caplog.text
 
 
 def test_each_period_is_a_property_of_the_one_outline(folder, tmp_path):

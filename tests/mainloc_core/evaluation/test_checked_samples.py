@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from benchmarks.coverage import ARCHIVES, coverage_of
@@ -73,6 +74,20 @@ def test_only_checked_rows_are_scored_and_their_weights_are_undone(sample, evalu
     assert (
         evaluate(sheet.drop([*range(10, 20), *range(25, 40)]), "--level", "city")["exact"] == 82.5
     )
+
+
+def test_a_row_that_is_there_twice_counts_once(sample, evaluate):
+    sheet = sample().assign(checked="x")
+    assert evaluate(pd.concat([sheet, sheet[:9]])) == evaluate(sheet)
+    disputed = pd.concat([sheet, sheet[:1].assign(topic_wrong="x")])
+    assert "checked twice, with different results" in evaluate(disputed, code=Exit.USAGE)
+
+
+def test_numbers_may_be_saved_with_a_decimal_comma(sample, evaluate):
+    sheet = sample().assign(checked="x")
+    saved = {name: sheet[name].astype(str) + ",0" for name in ("code", "stratum_size")}
+    saved["code"] = saved["code"].where(sheet["code"].notna())
+    assert evaluate(sheet.assign(**saved)) == evaluate(sheet)
 
 
 @pytest.mark.parametrize(

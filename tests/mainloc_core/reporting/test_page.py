@@ -354,7 +354,7 @@ def test_outlines_are_shaded_and_codes_that_do_not_join_are_listed(visit, tmp_pa
     assert text(page, "#seats .reading") == "三明市 Sanming 0 articles"
     for listing in (page.locator("#unjoined").text_content(), caplog.text):
         assert "359900" in listing and "350100 福州市" in listing and "330100" not in listing
-    with pytest.raises(UsageError, match="no place in this report"):
+    with pytest.raises(UsageError, match="give outlines of the same level"):
         visit(within="四川", outlines=file)
 
 
