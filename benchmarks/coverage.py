@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mainloc_core.analysis.areas import present_areas
 from mainloc_core.analysis.sampling import PLACED_ODDS
 from mainloc_core.evaluation.checks import Check
 from mainloc_core.evaluation.labels import Labelled
 from mainloc_core.evaluation.scores import estimates_of
 from mainloc_core.gazetteer.aliases import place_named
+from mainloc_core.gazetteer.places import load_places
 
 # A kind of row: the answer, the true place, and whether the topic is right.
 _PLACED = (
@@ -72,7 +72,7 @@ def coverage_of(archive: Archive, checked: int, trials: int) -> dict[str, tuple[
 
 
 def _row(answer: str, truth: str, is_on_topic: bool, stratum_size: int) -> Labelled:
-    exported, place = (present_areas()[place_named(name)] for name in (answer, truth))
+    exported, place = (load_places().areas[place_named(name)] for name in (answer, truth))
     return Labelled(
         "", "", "", (), check=Check(exported, 1, place, is_on_topic, True, stratum_size)
     )

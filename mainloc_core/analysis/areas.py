@@ -13,83 +13,14 @@ from mainloc_core.analysis.selection import Selection
 from mainloc_core.arrays import Flags, Ints
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
-from mainloc_core.gazetteer.boundaries import Unit, nearest_year, recode, units
+from mainloc_core.gazetteer.boundaries import areas_of_year, nearest_year, recode
 from mainloc_core.gazetteer.completion import readings_of_address
 from mainloc_core.gazetteer.history import stem
-from mainloc_core.gazetteer.places import (
-    ABROAD,
-    ABROAD_NAME,
-    NOWHERE_NAME,
-    OWN_COUNTRY_CODES,
-    Level,
-    load_places,
-)
+from mainloc_core.gazetteer.places import Area, load_places
 from mainloc_core.text.folding import fold
 
 log = logging.getLogger(__name__)
 _SEPARATORS = " /,、-"
-
-
-class Area(NamedTuple):
-    """A place as the output's columns spell it, today or in another year."""
-
-    province: str
-    city: str | None = None
-    county: str | None = None
-    code: str | None = None
-    city_code: str | None = None
-    country: str | None = None
-
-    @property
-    def is_domestic(self) -> bool:
-        return self.province not in (ABROAD_NAME, NOWHERE_NAME)
-
-    @property
-    def names(self) -> list[str]:
-        """From the province down. A municipality is named once."""
-        city = None if self.city == self.province else self.city
-        return [name for name in (self.province, city, self.county) if name]
-
-    @property
-    def path(self) -> str:
-        if self.province == ABROAD_NAME:
-            places = load_places()
-            return places[places.number.get(f"F:{self.country}", ABROAD)].path
-        return "/".join(self.names)
-
-    @property
-    def level(self) -> Level:
-        if self.is_domestic:
-            return Level.COUNTY if self.county else Level.CITY if self.names[1:] else Level.PROVINCE
-        if self.province == ABROAD_NAME:
-            return Level.COUNTRY if self.country else Level.ABROAD
-        return Level.NOWHERE
-
-    @property
-    def number(self) -> int:
-        """In the gazetteer, which has only today's places."""
-        return load_places().number[self.path]
-
-    def holds(self, other: "Area") -> bool:
-        if not self.is_domestic:
-            return self.province == other.province and self.country in (None, other.country)
-        return other.names[: len(self.names)] == self.names
-
-
-@cache
-def present_areas() -> list[Area]:
-    """By place number."""
-    return [Area(**row) for row in load_places().table.select(Area._fields).to_pylist()]
-
-
-@cache
-def areas_of_year(year: int | None) -> list[Area]:
-    """Every division of that year, or of today for None."""
-    present = [area for area in present_areas() if area.is_domestic]
-    if year is None:
-        return present
-    mainland = [_area_of(unit) for unit in units(year) if unit.province not in OWN_COUNTRY_CODES]
-    return mainland + [area for area in present if area.province in OWN_COUNTRY_CODES]
 
 
 def areas_spelled(text: str, year: int) -> list[Area]:
@@ -136,7 +67,7 @@ class Areas:
         region = _region_named(self.selection.within, year)
         if region.is_present:
             inside = (area for area in areas_of_year(None) if region.holds(area, area))
-            return list(dict.fromkeys(recoded_area(area, None, year, None) for area in inside))
+            return list(dict.fromkeys(recode(area.code, None, year) or area for area in inside))
         return [area for area in areas_of_year(year) if region.holds(area, area)]
 
     def of_rows(self, rows: pa.Table) -> tuple[Ints, Flags]:
@@ -162,7 +93,7 @@ class Areas:
             present = Area(*key[: len(Area._fields)])
             former_name, published = key[len(Area._fields) :] or (None, None)
             year, within = self.year_of(published), self.selection.within
-            area = recoded_area(present, former_name, year, published)
+            area = recode(present.code, former_name, year, published) or present
             if area not in self._numbers:
                 self._numbers[area] = len(self.all)
                 self.all.append(area)
@@ -174,7 +105,7 @@ class Areas:
 def _checked_within(text: str, year: int | None) -> Area:
     region = _region_named(text, year)
     try:
-        area = region.area or present_areas()[place_named(text)]  # which says what is wrong
+        area = region.area or load_places().areas[place_named(text)]  # which says what is wrong
     except ValueError as error:
         raise UsageError(f"--within: {error}") from error
     if year is not None and area.country == "CN" and region.is_present:
@@ -182,17 +113,6 @@ def _checked_within(text: str, year: int | None) -> Area:
     elif area.is_domestic and not _spells(fold(text), area.names):
         log.info("%s is taken as %s.", text, area.path)
     return area
-
-
-def recoded_area(
-    area: Area, former_name: str | None, year: int | None, published: int | None
-) -> Area:
-    unit = recode(area.code, former_name, year, published)
-    return area if unit is None else _area_of(unit)
-
-
-def _area_of(unit: Unit) -> Area:
-    return Area(unit.province, unit.city, unit.county, unit.code, unit.city_code, "CN")
 
 
 @cache
@@ -216,9 +136,11 @@ def _region_named(text: str, year: int | None) -> _Region:
 
 def _present_area_named(text: str) -> Area | None:
     try:
-        return present_areas()[place_named(text)]
+        return load_places().areas[place_named(text)]
     except ValueError:
-        return _widest([present_areas()[place] for place in readings_of_address(text, whole=True)])
+        return _widest(
+            [load_places().areas[place] for place in readings_of_address(text, whole=True)]
+        )
 
 
 def _widest(areas: Sequence[Area]) -> Area | None:

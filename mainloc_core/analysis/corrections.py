@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from mainloc_core.analysis.areas import Area, areas_of_year, present_areas
 from mainloc_core.analysis.headers import BOUNDARIES, CHINESE, EXPORTED_PLACE, TELL_AN_EXPORT
 from mainloc_core.analysis.place_cells import (
     PLACE_COLUMNS,
@@ -17,9 +16,9 @@ from mainloc_core.archive.columns import named_column
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
-from mainloc_core.gazetteer.boundaries import nearest_year
+from mainloc_core.gazetteer.boundaries import areas_of_year, nearest_year
 from mainloc_core.gazetteer.history import place_numbers
-from mainloc_core.gazetteer.places import NOWHERE_NAME
+from mainloc_core.gazetteer.places import NOWHERE_NAME, Area, load_places
 from mainloc_core.storage import Location
 
 _OTHER_HEADERS = {
@@ -120,9 +119,9 @@ def sheet_row(cells: Mapping[str, str]) -> SheetRow:
         place = mended_area(cells, exported, year)
     elif coded := place_numbers().get(cells["code"]):
         # In rows that came from the folder by other means, the code tells which cells are stale.
-        place = mended_area(cells, present_areas()[coded], year)
+        place = mended_area(cells, load_places().areas[coded], year)
     else:
-        place = present_areas()[place_of_columns(**{n: cells.get(n) for n in PLACE_COLUMNS})]
+        place = load_places().areas[place_of_columns(**{n: cells.get(n) for n in PLACE_COLUMNS})]
     id_, title = (_as_written(cells.get(name, "")) for name in ("id", "title"))
     return SheetRow(id_, title, place, exported)
 
@@ -139,7 +138,7 @@ def _area_at(path: str, year: int | None) -> Area:
         for area in areas_of_year(nearest_year(then)):
             if area.path == path:
                 return area
-    return present_areas()[place_named(path)]
+    return load_places().areas[place_named(path)]
 
 
 def _digits(cell: str) -> str:

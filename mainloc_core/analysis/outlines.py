@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
-from mainloc_core.analysis.areas import Areas, areas_of_year
+from mainloc_core.analysis.areas import Areas
 from mainloc_core.archive.decoding import encoding_of
 from mainloc_core.errors import UsageError
+from mainloc_core.gazetteer.boundaries import areas_of_year
 from mainloc_core.gazetteer.history import load_history, place_numbers
 from mainloc_core.storage import Location, canonical, read_bytes
 

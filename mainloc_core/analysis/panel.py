@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mainloc_core.analysis.areas import Area
 from mainloc_core.analysis.rows import AREA, ChosenRows, Scanned, articles_in_words, days_of
 from mainloc_core.analysis.sheet import MONTHS
 from mainloc_core.arrays import Flags, Ints
 from mainloc_core.database import Database
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
-from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE, load_places
+from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE, Area, load_places
 
 log = logging.getLogger(__name__)
 LEVELS, PERIODS = ("province", "city", "county"), ("year", "month", "day")
@@ -273,7 +272,7 @@ def _unit_of(area: Area, grouping: Grouping, needs_code: bool) -> UnitNames | st
         return ()
     if not area.is_domestic:
         return "abroad" if area.province == ABROAD_NAME else "nowhere"
-    province = (f"{(area.code or '')[:2]}0000", area.province)
+    province = (area.province_code, area.province)
     city = (area.city_code, area.city or area.county)
     unit = (*province, *city, area.code, area.county)[: len(grouping.place_columns)]
     if unit[-1] is None:

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import combinations
 
-from mainloc_core.analysis.areas import Area, areas_spelled, present_areas, recoded_area
+from mainloc_core.analysis.areas import areas_spelled
 from mainloc_core.analysis.headers import chinese_values
 from mainloc_core.gazetteer.aliases import place_named
+from mainloc_core.gazetteer.boundaries import recode
 from mainloc_core.gazetteer.completion import readings_of_address
 from mainloc_core.gazetteer.places import (
     ABROAD,
     ABROAD_NAME,
     NOWHERE,
-    NOWHERE_NAME,
+    Area,
     Level,
     load_places,
 )
@@ -22,7 +23,6 @@ from mainloc_core.text.folding import fold
 PLACE_COLUMNS = ("province", "country", "city", "county")
 _LEVELS = (Level.PROVINCE, Level.COUNTRY, Level.CITY, Level.COUNTY)
 _CHINA = ("cn", "china", "中国", "domestic", "国内")
-_SCOPES = {NOWHERE_NAME: "none", ABROAD_NAME: "foreign"}
 _WORDS = {
     **dict.fromkeys(("none", "nowhere", "无", "全国"), NOWHERE),
     **dict.fromkeys(("foreign", "abroad", "海外", "外国"), ABROAD),
@@ -54,7 +54,7 @@ def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
     only where it still fits: 金华市 changed to 苏州 overrules 浙江省, 义乌市 and their code.
     """
     was = {name: value or "" for name, value in exported._asdict().items()}
-    was["scope"] = _SCOPES.get(exported.province, "domestic")
+    was["scope"] = exported.scope
     in_chinese = {name: words.get(was.get(name)) for name, words in chinese_values().items()}
     cells = {name: text for name, text in cells.items() if text != in_chinese.get(name)}
     now = _filled({name: cells.get(name, was[name]) for name in PLACE_COLUMNS})
@@ -69,7 +69,7 @@ def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
         above = _filled(
             {name: was[name] for name in PLACE_COLUMNS[: PLACE_COLUMNS.index(cleared[0])]}
         )
-        return _first_named([above], year) if above else present_areas()[NOWHERE]
+        return _first_named([above], year) if above else load_places().areas[NOWHERE]
     for name in ("code", "scope"):
         if (text := cells.get(name)) and text != was[name]:
             return _first_named([{"county": text}], year)
@@ -89,7 +89,8 @@ def _first_named(choices: list[dict[str, str]], year: int | None) -> Area:
             as_deep = [area for area in found if bool(area.county) == ("county" in cells)]
             return _the_one(as_deep or found, cells)
     cells = next(filter(_areas_of, choices), choices[-1])
-    return recoded_area(_the_one(_areas_of(cells), cells), None, year, None)
+    present = _the_one(_areas_of(cells), cells)
+    return recode(present.code, None, year) or present
 
 
 def _filled(cells: Mapping[str, str | None]) -> dict[str, str]:
@@ -115,7 +116,7 @@ def _areas_of(cells: Cells) -> list[Area]:
     }
     if len(named) < len(cells):
         found = {place for place in found if places[place].level >= Level.PROVINCE}
-    return [present_areas()[place] for place in sorted(found)]
+    return [load_places().areas[place] for place in sorted(found)]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -147,7 +148,7 @@ def _the_one(found: list[Area], cells: Cells) -> Area:
         raise ValueError(f"{path} may be {choices}; write its city or province too")
     if not path:
         raise ValueError(f"{next(iter(cells.values()))} needs a province; write 无地域 for nowhere")
-    return present_areas()[place_named(path)]  # which knows former parents, and suggests names
+    return load_places().areas[place_named(path)]  # which knows former parents, and suggests names
 
 
 def _path_of(cells: Cells) -> str:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mainloc_core.analysis.areas import Area
 from mainloc_core.analysis.corrections import SheetRow, whole_number
 from mainloc_core.analysis.headers import (
     CHECKED,
@@ -14,6 +13,7 @@ from mainloc_core.analysis.headers import (
     TOPIC_WRONG,
 )
 from mainloc_core.evaluation.estimates import Stratum
+from mainloc_core.gazetteer.places import Area
 
 _NO = ("", "0", "0.0", "-", "?", "？", "n", "no", "false", "否", "未", "未核对")
 _NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无")

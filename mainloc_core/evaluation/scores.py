@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mainloc_core.analysis.areas import Area, present_areas
 from mainloc_core.arrays import Flags
 from mainloc_core.evaluation.estimates import Sample, Stratum
 from mainloc_core.evaluation.labels import Answer, Labelled
-from mainloc_core.gazetteer.places import TAIWAN, Level
+from mainloc_core.gazetteer.places import TAIWAN, Area, Level, load_places
 
 MISSING = -1
 _SUREST_SHARE = 0.8
@@ -195,7 +194,7 @@ def _judged(articles: Sequence[Labelled], answers: Answers, level: Level) -> lis
 
 
 def _area(place: int) -> Area:
-    return _NO_AREA if place == MISSING else present_areas()[place]
+    return _NO_AREA if place == MISSING else load_places().areas[place]
 
 
 def _cut(area: Area, level: Level) -> Area:

@@ -1,38 +1,15 @@
 """Say which unit of an earlier year a place in the output was."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from numbers import Integral
-from typing import NamedTuple
 
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, Period, load_history, stem
-from mainloc_core.gazetteer.places import (
-    MUNICIPALITIES,
-    OWN_COUNTRY_CODES,
-    Level,
-    Place,
-    load_places,
-)
+from mainloc_core.gazetteer.places import OWN_COUNTRY_CODES, Area, Level, load_places
 from mainloc_core.text.folding import fold
 
 RECODED_COLUMNS = ("province", "city", "county", "code", "city_code")
-
-
-class Unit(NamedTuple):
-    """A province, city or county, with the names and codes that it had in some year."""
-
-    path: str
-    level: str
-    name: str
-    province: str
-    city: str | None
-    county: str | None
-    code: str | None
-    province_code: str | None
-    city_code: str | None
-    county_code: str | None
-    parent_code: str | None
 
 
 def check_year(year: object) -> int:
@@ -49,29 +26,20 @@ def nearest_year(year: int) -> int:
     return min(max(year, FIRST_YEAR), LAST_YEAR)
 
 
-def units(year: int | None = None) -> list[Unit]:
-    """Every unit at the end of a year, or today. Taiwan, Hong Kong and Macao are always today's."""
-    if year is None or check_year(year) == LAST_YEAR:
-        return list(current_units().values())
-    mainland = [_unit_of(period, year) for period in load_history().in_year(year)]
-    mainland.sort(key=lambda unit: (unit.province_code, unit.city_code or "", unit.code))
-    return [*mainland, *(unit for unit in units() if unit.province in OWN_COUNTRY_CODES)]
-
-
 @cache
-def current_units() -> dict[int, Unit]:
-    """Today's units by their places' numbers."""
-    places = load_places()
-    return {
-        number: _unit([places[n] for n in places.lineage[number] if n >= 0])
-        for number, place in enumerate(places.all)
-        if place.level >= Level.PROVINCE
-    }
+def areas_of_year(year: int | None = None) -> list[Area]:
+    """The divisions at a year's end, or today. Taiwan, Hong Kong and Macao are always today's."""
+    present = [area for area in load_places().areas if area.is_domestic]
+    if year is None or check_year(year) == LAST_YEAR:
+        return present
+    mainland = [_area_of(period, year) for period in load_history().in_year(year)]
+    mainland.sort(key=lambda area: (area.province_code, area.city_code or "", area.code))
+    return mainland + [area for area in present if area.province in OWN_COUNTRY_CODES]
 
 
 def recode(
     code: str | None, former_name: str | None, year: int | None, published: int | None = None
-) -> Unit | None:
+) -> Area | None:
     """The unit of a year for a row's `code` and `former_name`, or None if the row stays as it is.
 
     `published`, the article's own year, says what its names meant: 东城区 was smaller in 2009.
@@ -83,13 +51,13 @@ def recode(
     year, written = check_year(year), None if published is None else nearest_year(published)
     place = history.today(history.by_code[code][-1])
     if year == LAST_YEAR:
-        return _unit_of(place, year)
+        return _area_of(place, year)
     named = _formerly_named(place, fold(former_name), written or year) if former_name else None
     if named and not named.later and named.last + 1 == year and written in (year, None):
-        return _unit_of(named, named.last)  # It was abolished in the course of that year.
+        return _area_of(named, named.last)  # It was abolished in the course of that year.
     named = named or _meant_by_own_name(place, written or year, is_dated=written is not None)
     found = _back_to(named, year) if year <= named.last else _on_to(named, year, place)
-    return _unit_of(history.around(found, year), year)
+    return _area_of(history.around(found, year), year)
 
 
 def _formerly_named(place: Period, name: str, year: int) -> Period | None:
@@ -169,29 +137,5 @@ def _on_to(period: Period, year: int, place: Period) -> list[Period]:
     return [unit for unit in heirs if unit.level == period.level] or heirs or _back_to(place, year)
 
 
-def _unit_of(period: Period, year: int) -> Unit:
-    return _unit(load_history().lineage(period, year))
-
-
-def _unit(lineage: Sequence[Place | Period]) -> Unit:
-    """From a unit and those above it."""
-    own, top = lineage[0], lineage[-1]
-    county = own if own.level == Level.COUNTY else None
-    city = next((step for step in lineage if step.level == Level.CITY), None)
-    if top.name in MUNICIPALITIES:
-        city = top
-    has_code = own is top or own.code != top.code  # Taiwan's cities have none of their own
-    own_city = city or county
-    return Unit(
-        path="/".join(step.name for step in reversed(lineage)),
-        level=own.level.name.lower(),
-        name=own.name,
-        province=top.name,
-        city=city.name if city else None,
-        county=county.name if county else None,
-        code=own.code if has_code else None,
-        province_code=top.code,
-        city_code=own_city.code if own_city and has_code else None,
-        county_code=county.code if county else None,
-        parent_code=lineage[1].code if own is not top else None,
-    )
+def _area_of(period: Period, year: int) -> Area:
+    return Area.of(load_history().lineage(period, year))

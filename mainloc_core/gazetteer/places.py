@@ -1,15 +1,19 @@
 """Every possible answer: nowhere, abroad, a country, or a province, city or county."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from mainloc_core.arrays import Ints
+
+if TYPE_CHECKING:
+    from mainloc_core.gazetteer.history import Period
 
 DATA = Path(__file__).parent / "data"
 NOWHERE, ABROAD = 0, 1
@@ -17,6 +21,7 @@ NOWHERE_NAME, ABROAD_NAME = "无地域", "国外"
 MUNICIPALITIES = ("北京市", "天津市", "上海市", "重庆市")
 TAIWAN = "台湾省"
 OWN_COUNTRY_CODES = {"香港特别行政区": "HK", "澳门特别行政区": "MO", TAIWAN: "TW"}
+_SCOPES = {NOWHERE_NAME: "none", ABROAD_NAME: "foreign"}
 
 
 class Level(IntEnum):
@@ -52,28 +57,89 @@ class Place:
             return None
         return "city" if self.path in MUNICIPALITIES else self.level.name.lower()
 
-    def columns(self) -> dict[str, str | None]:
-        """How the place is spelled in the output."""
-        province, *below = self.path.split("/")
-        if self.level < Level.PROVINCE:
-            scope = "none" if self.level == Level.NOWHERE else "foreign"
-            empty = dict.fromkeys(("city", "county", "code"))
-            return {
-                "scope": scope,
-                "province": province,
-                **empty,
-                "country": self.label[2:] or None,
-            }
-        county = below.pop() if self.level == Level.COUNTY else None
-        own_city = province if province in MUNICIPALITIES else None
-        return {
-            "scope": "domestic",
-            "province": province,
-            "city": below[0] if below else own_city,
-            "county": county,
-            "code": self.code,
-            "country": OWN_COUNTRY_CODES.get(province, "CN"),
-        }
+
+class Area(NamedTuple):
+    """A place as the output's columns spell it, today or in another year."""
+
+    province: str
+    city: str | None = None
+    county: str | None = None
+    code: str | None = None
+    city_code: str | None = None
+    country: str | None = None
+
+    @classmethod
+    def of(cls, lineage: Sequence["Place | Period"]) -> "Area":
+        """From a division and those above it.
+
+        A municipality is its own city. So, by its code, is a county under a province.
+        """
+        own, top = lineage[0], lineage[-1]
+        county = own if own.level == Level.COUNTY else None
+        city = next((each for each in lineage if each.level == Level.CITY), None)
+        if top.name in MUNICIPALITIES:
+            city = top
+        counted = city or county
+        return cls(
+            province=top.name,
+            city=city.name if city else None,
+            county=county.name if county else None,
+            code=own.code,
+            city_code=counted.code if counted and top.name != TAIWAN else None,
+            country=OWN_COUNTRY_CODES.get(top.name, "CN"),
+        )
+
+    @property
+    def scope(self) -> str:
+        return _SCOPES.get(self.province, "domestic")
+
+    @property
+    def is_domestic(self) -> bool:
+        return self.province not in _SCOPES
+
+    @property
+    def names(self) -> list[str]:
+        """From the province down. A municipality is named once."""
+        city = None if self.city == self.province else self.city
+        return [name for name in (self.province, city, self.county) if name]
+
+    @property
+    def path(self) -> str:
+        if self.province == ABROAD_NAME:
+            places = load_places()
+            return places[places.number.get(f"F:{self.country}", ABROAD)].path
+        return "/".join(self.names)
+
+    @property
+    def level(self) -> Level:
+        if self.province == ABROAD_NAME:
+            return Level.COUNTRY if self.country else Level.ABROAD
+        if self.province == NOWHERE_NAME:
+            return Level.NOWHERE
+        if self.county:
+            return Level.COUNTY
+        return Level.CITY if len(self.names) > 1 else Level.PROVINCE
+
+    @property
+    def province_code(self) -> str | None:
+        return self.code and f"{self.code[:2]}0000"
+
+    @property
+    def parent(self) -> "Area":
+        """Of a county, a city or a country."""
+        if len(self.names) == 3:
+            return self._replace(county=None, code=self.city_code)
+        return Area(self.province, code=self.province_code)
+
+    @property
+    def number(self) -> int:
+        """In the gazetteer, which has only today's places."""
+        return load_places().number[self.path]
+
+    def holds(self, other: "Area") -> bool:
+        if not self.is_domestic:
+            return self.province == other.province and self.country in (None, other.country)
+        return other.names[: len(self.names)] == self.names
 
 
 class Places:
@@ -118,26 +184,25 @@ class Places:
         """The output columns and `path` of each place."""
         rows = [
             {
-                **place.columns(),
-                "city_code": self._city_code(number),
+                "scope": area.scope,
+                **area._asdict(),
                 "latitude": place.latitude,
                 "longitude": place.longitude,
                 "point_level": place.point_level,
                 "path": place.path,
             }
-            for number, place in enumerate(self.all)
+            for place, area in zip(self.all, self.areas, strict=True)
         ]
         return pa.Table.from_pylist(rows)
 
-    def _city_code(self, number: int) -> str | None:
-        """A municipality and a county under a province are their own. Taiwan's cities have none."""
-        place, top = self.all[number], self.all[self.top[number]]
-        if top.name in MUNICIPALITIES:
-            return top.code
-        if place.level <= Level.PROVINCE or place.code == top.code:
-            return None
-        parent = self.all[self.parent[number]]
-        return parent.code if parent.level == Level.CITY else place.code
+    @cached_property
+    def areas(self) -> list[Area]:
+        return [
+            Area.of([self.all[n] for n in lineage if n >= 0])
+            if place.level >= Level.PROVINCE
+            else Area(place.path.partition("/")[0], country=place.label[2:] or None)
+            for place, lineage in zip(self.all, self.lineage.tolist(), strict=True)
+        ]
 
 
 def data_rows(path: Path) -> Iterator[list[str]]:

@@ -8,16 +8,14 @@ import pandas as pd
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.boundaries import (
     RECODED_COLUMNS,
-    Unit,
+    areas_of_year,
     check_year,
-    current_units,
     nearest_year,
     recode,
-    units,
 )
 from mainloc_core.gazetteer.completion import readings_of_address
 from mainloc_core.gazetteer.history import LAST_YEAR, load_history, place_numbers, stem
-from mainloc_core.gazetteer.places import Place, load_places
+from mainloc_core.gazetteer.places import TAIWAN, Area, Level, Place, load_places
 from mainloc_core.schema import CHINA_TIME
 
 
@@ -28,7 +26,7 @@ def divisions(year: int | None = None) -> pd.DataFrame:
     """
     if year is None or check_year(year) == LAST_YEAR:
         return _by_place_number().reset_index(drop=True)
-    return pd.DataFrame([_row(unit, _same_place_today(unit, year)) for unit in units(year)])
+    return pd.DataFrame([_row(area, _same_place_today(area, year)) for area in areas_of_year(year)])
 
 
 def complete(address: str) -> pd.DataFrame:
@@ -83,30 +81,40 @@ def _years_of(published: pd.Series) -> pd.Series:
 @cache
 def _by_place_number() -> pd.DataFrame:
     places = load_places()
-    rows = {number: _row(unit, places[number]) for number, unit in current_units().items()}
+    rows = {area.number: _row(area, places[area.number]) for area in areas_of_year()}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _same_place_today(unit: Unit, year: int) -> Place | None:
-    """What a unit is today, unless it has been merged or split up since."""
+def _same_place_today(area: Area, year: int) -> Place | None:
+    """What a division is today, unless it has been merged or split up since."""
     places, history = load_places(), load_history()
-    if unit.code not in history.by_code:
-        return places[places.number[unit.path]]
-    period = history.at(unit.code, year)
+    if area.code not in history.by_code:
+        return places[area.number]
+    period = history.at(area.code, year)
     while period.later:
         period = period.later
     return places[place_numbers()[period.code]] if period.last == LAST_YEAR else None
 
 
-def _row(unit: Unit, today: Place | None) -> dict[str, str | float | None]:
-    short_name, pinyin = stem(unit.name), None
+def _row(area: Area, today: Place | None) -> dict[str, str | float | None]:
+    name = area.names[-1]
+    short_name, pinyin = stem(name), None
     if today and stem(today.name) == short_name:
-        short_name, pinyin = today.short or unit.name, today.latin
+        short_name, pinyin = today.short or name, today.latin
     return {
-        **{name: getattr(unit, name) for name in ("path", "level", "name")},
+        "path": area.path,
+        "level": area.level.name.lower(),
+        "name": name,
         "short_name": short_name,
         "pinyin": pinyin,
-        **unit._asdict(),
+        "province": area.province,
+        "city": area.city,
+        "county": area.county,
+        "code": None if area.province == TAIWAN and area.city else area.code,
+        "province_code": area.province_code,
+        "city_code": area.city_code,
+        "county_code": area.code if area.county else None,
+        "parent_code": None if area.level == Level.PROVINCE else area.parent.code,
         "latitude": today.latitude if today else None,
         "longitude": today.longitude if today else None,
     }

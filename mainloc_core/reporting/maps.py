@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mainloc_core.analysis.areas import Area, Areas
+from mainloc_core.analysis.areas import Areas
 from mainloc_core.analysis.outlines import Outlines, Polygon
 from mainloc_core.arrays import Floats
 from mainloc_core.gazetteer.boundaries import recode
 from mainloc_core.gazetteer.history import LAST_YEAR, stem
-from mainloc_core.gazetteer.places import MUNICIPALITIES, Place, load_places
+from mainloc_core.gazetteer.places import MUNICIPALITIES, Area, Place, load_places
 from mainloc_core.reporting.tree import PlaceTree
 
 Figures = dict[str, Any]

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from mainloc_core.analysis.areas import Area, Areas, present_areas
+from mainloc_core.analysis.areas import Areas
 from mainloc_core.analysis.rows import AREA, NUMBER, ChosenRows
+from mainloc_core.gazetteer.places import Area, load_places
 
 EVERYWHERE = 0
 
@@ -23,7 +24,7 @@ class PlaceTree:
         self._numbers: dict[str, int] = {}
         for area in areas.chosen_in(areas.year_of(None)):
             self.number(area)
-        for area in present_areas():
+        for area in load_places().areas:
             if not area.is_domestic and (not areas.within or areas.within.holds(area)):
                 self.number(area)
 
@@ -33,7 +34,7 @@ class PlaceTree:
     def number(self, area: Area) -> int:
         path = area.path
         if path not in self._numbers:
-            above = self.number(_parent_of(area)) if "/" in path else EVERYWHERE
+            above = self.number(area.parent) if "/" in path else EVERYWHERE
             self._numbers[path] = len(self)
             self.lineages.append([*self.lineages[above], len(self)])
             self.areas.append(area)
@@ -60,9 +61,3 @@ class PlaceTree:
             places += map(self.number, chosen.areas.all[len(places) :])
             place = pa.array(places, pa.int32()).take(rows[AREA])
             yield pa.table([*rows.columns[:-1], place], names=[*columns, "number", "place"])
-
-
-def _parent_of(area: Area) -> Area:
-    if area.path.count("/") == 2:
-        return area._replace(county=None, code=area.city_code)
-    return Area(area.province, code=area.code and f"{area.code[:2]}0000")

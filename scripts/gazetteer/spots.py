@@ -27,7 +27,7 @@ def spots(sources: Path, checks: Checks) -> Spots:
     towns = _towns_by_stem(sources)
     for name, number in _readings_of_towns():
         place, stem = places[number], spot_stem(name)
-        country = place.columns()["country"]
+        country = places.areas[number].country
         if stem in found[number] or not country:
             continue
         inside = [t for t in towns.get((country, stem), ()) if checks.is_inside(t.point, place)]

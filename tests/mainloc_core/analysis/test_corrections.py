@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from mainloc_core import MainlocError, export
-from mainloc_core.analysis.areas import present_areas
 from mainloc_core.analysis.corrections import read_corrections
 from mainloc_core.analysis.place_cells import mended_area, place_of_columns
 from mainloc_core.gazetteer.aliases import place_named
@@ -40,9 +39,12 @@ def test_plain_columns_name_a_place(columns, path):
 
 
 def test_every_place_is_read_back_from_its_own_columns():
-    for number, place in enumerate(load_places().all):
-        cells = {name: value or "" for name, value in place.columns().items()}
-        assert mended_area(cells, present_areas()[number]).number == number
+    for number in range(len(load_places())):
+        cells = {
+            name: value or ""
+            for name, value in load_places().table.slice(number, 1).to_pylist()[0].items()
+        }
+        assert mended_area(cells, load_places().areas[number]).number == number
         assert (
             place_of_columns(*map(cells.get, ("province", "city", "county", "country"))) == number
         )
@@ -84,8 +86,8 @@ def test_every_place_is_read_back_from_its_own_columns():
 )
 def test_what_was_changed_overrules_what_was_left(exported, changes, path):
     place = place_named(exported)
-    cells = {name: value or "" for name, value in load_places()[place].columns().items()}
-    assert mended_area(cells | changes, present_areas()[place]).path == path
+    cells = {name: value or "" for name, value in row(exported).items()}
+    assert mended_area(cells | changes, load_places().areas[place]).path == path
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
 from mainloc_core.errors import UsageError
-from mainloc_core.gazetteer.boundaries import nearest_year, recode, units
+from mainloc_core.gazetteer.boundaries import areas_of_year, nearest_year, recode
 from mainloc_core.gazetteer.history import FIRST_YEAR, LAST_YEAR, load_history, name_years
 from mainloc_core.gazetteer.places import load_places
 
@@ -80,13 +80,13 @@ def test_some_rows_stay_as_they_are(code, year):
 
 @pytest.mark.parametrize(("year", "published"), [(1980, None), (1990, 2020), (2010, 1985)])
 def test_every_place_goes_to_a_unit_of_that_year(year, published):
-    mainland = [unit.code for unit in units() if unit.code in load_history().by_code]
-    assert {recode(code, None, year, published) for code in mainland} <= set(units(year))
+    mainland = [unit.code for unit in areas_of_year() if unit.code in load_history().by_code]
+    assert {recode(code, None, year, published) for code in mainland} <= set(areas_of_year(year))
 
 
 def test_the_history_ends_in_the_current_table():
     """If this fails, scripts/build_history.py was not run after the gazetteer was rebuilt."""
-    mainland = [unit for unit in units() if unit.province_code < "710000"]
+    mainland = [unit for unit in areas_of_year() if unit.province_code < "710000"]
     assert [recode(unit.code, None, LAST_YEAR) for unit in mainland] == mainland
     assert len(load_history().in_year(LAST_YEAR)) == len(mainland)
 
@@ -94,7 +94,7 @@ def test_the_history_ends_in_the_current_table():
 @pytest.mark.parametrize("year", [FIRST_YEAR - 1, LAST_YEAR + 1, "2010", 2010.5])
 def test_a_year_without_a_table_is_refused(year):
     with pytest.raises(UsageError, match=f"from {FIRST_YEAR} to {LAST_YEAR}"):
-        units(year)
+        areas_of_year(year)
 
 
 def test_the_nearest_table_serves_any_publication():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mainloc_core.gazetteer.boundaries import units
+from mainloc_core.gazetteer.boundaries import areas_of_year
 from mainloc_core.gazetteer.completion import complete_as_published, readings_of_address
 from mainloc_core.gazetteer.history import former_parents, load_history
 from mainloc_core.gazetteer.places import Level, load_places
@@ -134,11 +134,11 @@ def test_every_place_is_found_by_its_path():
 
 @pytest.mark.parametrize("year", [1995, 2010])
 def test_a_county_of_an_earlier_year_is_the_same_by_address_and_by_code(year):
-    by_code, paths_today = load_history().by_code, {unit.path for unit in units()}
+    by_code, paths_today = load_history().by_code, {unit.path for unit in areas_of_year()}
     wrong = [
         (unit.path, found)
-        for unit in units(year)
-        if unit.county_code
+        for unit in areas_of_year(year)
+        if unit.county
         and (found := paths_of(unit.path.replace("/", ""))) != paths_of(unit.code)
         and by_code[unit.code][-1].name == unit.name  # a code can be given again
         and unit.path not in paths_today
