@@ -33,4 +33,4 @@ def selection_of(flags: argparse.Namespace) -> "Selection":
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from mainloc_core.analysis.selection import Selection, SelectionFlags  # so --help is quick
 
-    return Selection.of(**{name: getattr(flags, name) for name in SelectionFlags.__annotations__})
+    return Selection(**{name: getattr(flags, name) for name in SelectionFlags.__annotations__})

@@ -34,7 +34,7 @@ def count(
     The arguments are the flags of `mainloc count`. `attrs["left_out"]` of the result has the
     number of articles that are in no row, by reason.
     """
-    chosen = ChosenRows(folder, Selection.of(**flags))
+    chosen = ChosenRows(folder, Selection(**flags))
     panel, sheet, _ = make_panel(
         chosen, Grouping.of(by), output, all_places, mentioned, outlines, lang
     )
@@ -64,7 +64,10 @@ def make_panel(
     if mentioned and "mentions" not in chosen.output.schema.names:
         raise UsageError("--mentioned needs the column mentions; run extract with --mentions first")
     shapes = None if outlines is None else Outlines(outlines)
-    panel = Panel(chosen, grouping, ["also"] * all_places + ["mentions"] * mentioned)
+    further = [
+        name for name, is_asked in (("also", all_places), ("mentions", mentioned)) if is_asked
+    ]
+    panel = Panel(chosen, grouping, further)
     sheet = Sheet(panel.schema, headers_of(panel.schema.names, lang), panel.batches)
     if kind == "xlsx":
         check_fits_a_worksheet(sum(map(len, panel.batches())))

@@ -63,7 +63,7 @@ def export(
     The arguments are the flags of `mainloc export`. Unlike the command, this holds every chosen
     row in memory. `published` is in China's time, without a zone.
     """
-    job = Export(ChosenRows(folder, Selection.of(**flags)), output, sample, seed, lang, all_columns)
+    job = Export(ChosenRows(folder, Selection(**flags)), output, sample, seed, lang, all_columns)
     sheet = job.sheet().held()
     if output is not None:
         job.write(sheet)

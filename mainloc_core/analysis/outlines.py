@@ -91,7 +91,7 @@ class Outlines:
         unknown = sorted(self.codes - joined - outside)
         for gap, listed in (("Outlines of no place", unknown), ("Places with no outline", missing)):
             if listed:
-                more = f" and {len(listed) - _MOST_LISTED:,} more" * (len(listed) > _MOST_LISTED)
+                more = f" and {len(listed) - _MOST_LISTED:,} more" if listed[_MOST_LISTED:] else ""
                 log.warning("%s: %s%s.", gap, ", ".join(listed[:_MOST_LISTED]), more)
         return unknown
 

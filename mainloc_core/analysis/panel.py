@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +61,8 @@ class Grouping(NamedTuple):
                 f"--by {' '.join(words)}: give one of {', '.join(LEVELS)}, "
                 f"or one of {', '.join(PERIODS)}, or one of each"
             )
-        level, period = (
-            next((word for word in reversed(known) if word in words), None)
-            for known in (LEVELS, PERIODS)
-        )
+        level = max(set(words) & set(LEVELS), key=LEVELS.index, default=None)
+        period = max(set(words) & set(PERIODS), key=PERIODS.index, default=None)
         return cls(level, period)
 
     @property
@@ -80,17 +79,15 @@ class _Periods:
 
     def __init__(self, chosen: ChosenRows, kind: str | None) -> None:
         self.kind, self._type = kind, _NUMPY_TYPES[kind or "year"]
-        since, until = chosen.selection.since, chosen.selection.until
-        held = chosen.days if kind or chosen.selection.boundaries == "published" else []
-        first = since.date() if since else min(held, default=None)
-        last = until.date() if until else max(held, default=None)
-        self.starts = with_articles = np.array([], self._type)
-        if first and last:
-            ends = np.array([first, last], self._type)
-            self.starts = np.arange(ends[0], ends[1] + 1)
-            with_articles = np.array([d for d in held if first <= d <= last], self._type)
-        self.years: list[int] = (self.starts.astype("datetime64[Y]").astype(int) + 1970).tolist()
-        self.is_missing = ~np.isin(self.starts, with_articles) if kind else np.array([False])
+        selection = chosen.selection
+        days = chosen.days if kind or selection.boundaries == "published" else []
+        first = selection.since.date() if selection.since else min(days, default=date.max)
+        last = selection.until.date() if selection.until else max(days, default=date.min)
+        ends = np.array([first, last], self._type)
+        self.starts = np.arange(ends[0], ends[1] + 1)
+        self.years: list[int] = [start.year for start in self.starts.tolist()]
+        covered = np.array([day for day in days if first <= day <= last], self._type)
+        self.is_missing = ~np.isin(self.starts, covered) if kind else np.array([False])
 
     def __len__(self) -> int:
         return len(self.is_missing)
@@ -130,7 +127,7 @@ class Panel:
                 f"from {first} to {last} the panel would have {cells:,} rows, and the limit is "
                 f"{MOST_CELLS:,}; narrow it with --since, --until or --within"
             )
-        scanned = chosen.scan(["story", *further], everywhere=bool(further))
+        scanned = chosen.scan([AREA, "story", *further], everywhere=bool(further))
         self._database.add_stream("placed", map(self._placed, scanned))
         self._database.query(_COUNT_COPIES)
         totals = ["total_articles", "total_stories"] if chosen.selection.has_subject else []
@@ -176,7 +173,9 @@ class Panel:
         if missing := np.flatnonzero(self._periods.is_missing).tolist():
             log.warning(
                 "The folder has no article in %d of the %d %ss, such as %s: missing, and not 0.",
-                *(len(missing), len(self._periods), self._grouping.period),
+                len(missing),
+                len(self._periods),
+                self._grouping.period,
                 self._periods.starts[missing[0]],
             )
         if self._lacks_stories:
@@ -256,7 +255,8 @@ def _further_places(table: pa.Table, column: str) -> tuple[Ints, pa.Table]:
     lists = table[column].combine_chunks()
     if column == "also":
         lists = pc.split_pattern(lists, ";")
-        paths, names = lists.flatten(), pa.nulls(len(lists.flatten()), pa.string())
+        paths = lists.flatten()
+        names = pa.nulls(len(paths), pa.string())
     else:
         paths, names = lists.flatten().field("place"), lists.flatten().field("text")
     rows, distinct = pc.list_parent_indices(lists).to_numpy(), pc.dictionary_encode(paths)

@@ -51,9 +51,8 @@ class ChosenRows:
                 is_dated = rows["published"].is_valid().to_numpy()
                 self.undated += int((is_chosen & ~is_dated).sum())
                 is_chosen &= is_dated
-            yield (
-                rows.select(columns) if is_chosen.all() else rows.select(columns).filter(is_chosen)
-            )
+            rows = rows.select(columns)
+            yield rows if is_chosen.all() else rows.filter(is_chosen)
 
     def rows_numbered(self, numbers: pa.ChunkedArray, columns: Sequence[str]) -> pa.Table:
         """Stored columns of a few rows, in the order of `numbers`."""
@@ -68,15 +67,19 @@ class ChosenRows:
         Provinces that hold no chosen row may be passed over, unless `everywhere` is set.
         """
         topics = ["topics"] if self.selection.topics else []
-        needed = [*columns, "published", *self.areas.columns, *self.searched, *topics]
+        places = self.areas.columns if AREA in columns or self.selection.within else []
+        needed = [*columns, "published", *places, *self.searched, *topics]
         for rows in self._numbered(needed, everywhere):
-            areas, is_within = self.areas.of_rows(rows)
+            is_within = np.ones(len(rows), bool)
+            if places:
+                areas, is_within = self.areas.of_rows(rows)
+                rows = rows.append_column(AREA, pa.array(areas))
             is_match = np.full(len(rows), not self.searched)
             for name in self.searched:
                 is_match |= self.selection.matches(rows[name]).to_numpy(zero_copy_only=False)
             if topics:
                 is_match &= self.selection.has_topic(rows["topics"]).to_numpy()
-            yield Scanned(rows.append_column(AREA, pa.array(areas)), is_within, is_match)
+            yield Scanned(rows, is_within, is_match)
 
     @cached_property
     def days(self) -> list[date]:

@@ -4,7 +4,6 @@ import logging
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, TypedDict
 from zoneinfo import ZoneInfo
@@ -47,25 +46,15 @@ class SelectionFlags(TypedDict, total=False):
     boundaries: int | str | None
 
 
-@dataclass(frozen=True)
 class Selection:
-    """`since` and `until` are the first and the last moment that count, in China's time.
+    """What a user wrote, checked. A year, a month or a day is taken whole.
 
-    A row needs any one of the `topics`.
+    `since` and `until` become the first and the last moment that count, in China's time. A row
+    needs any one of the `topics`.
     """
 
-    within: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    match: str | None = None
-    boundaries: Boundaries = None
-    topics: tuple[str, ...] = ()
-    added_since: datetime | None = None
-    min_confidence: float | None = None
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         within: str | int | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
@@ -74,34 +63,19 @@ class Selection:
         topic: str | Sequence[str] | None = None,
         added_since: Moment | None = None,
         min_confidence: float | None = None,
-    ) -> "Selection":
-        """From what a user wrote. A year, a month or a day is taken whole."""
-        # An empty value is most likely a shell variable that was not set.
-        topics = (topic,) if isinstance(topic, str) else tuple(topic or ())
-        texts = [("--within", within), ("--match", match), *(("--topic", each) for each in topics)]
-        for flag, value in texts:
-            if value is not None and not str(value).strip():
-                raise UsageError(f"{flag} is empty; give a value, or leave it out")
-        first = None if since is None else _span(since, "--since")[0]
-        last = None if until is None else _span(until, "--until")[1]
-        if first and last and first > last:
+    ) -> None:
+        self.within = None if within is None else _filled(within, "--within").strip()
+        self.since = None if since is None else _span(since, "--since")[0]
+        self.until = None if until is None else _span(until, "--until")[1]
+        self.added_since = None if added_since is None else _span(added_since, "--added-since")[0]
+        self.match = None if match is None else _pattern(_filled(match, "--match"))
+        topics = [topic] if isinstance(topic, str) else topic or []
+        self.topics = [_filled(name, "--topic") for name in topics]
+        self.boundaries, self.min_confidence = _boundaries(boundaries), min_confidence
+        if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {since} is after --until {until}")
-        try:
-            re.compile(match or "")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise UsageError(
-                f"--match {match} is not a regular expression: {error}. "
-                r"Put \ before any of ( ) [ * + ? that is meant as itself"
-            ) from error
-        if match and "｜" in match and "|" not in match:  # as a Chinese keyboard types it
-            log.warning('--match looks for ｜ itself. For "or", write the half-width |.')
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise UsageError(f"--min-confidence {min_confidence}: give a number from 0 to 1")
-        place = None if within is None else str(within).strip()
-        added = None if added_since is None else _span(added_since, "--added-since")[0]
-        return cls(
-            place, first, last, match, _boundaries(boundaries), topics, added, min_confidence
-        )
 
     @property
     def has_dates(self) -> bool:
@@ -123,11 +97,31 @@ class Selection:
         if not _FOR_PYTHON_ONLY.search(pattern):
             try:
                 return pc.match_substring_regex(texts, pattern).fill_null(False)
-            except pa.ArrowInvalid:  # valid for Python, as `of` has checked
+            except pa.ArrowInvalid:  # valid for Python, as was checked
                 pass
         search = re.compile(pattern).search
         found = [text is not None and search(text) is not None for text in texts.to_pylist()]
         return pa.array(found, pa.bool_())
+
+
+def _filled(value: str | int, flag: str) -> str:
+    """An empty value is most likely a shell variable that was not set."""
+    if not str(value).strip():
+        raise UsageError(f"{flag} is empty; give a value, or leave it out")
+    return str(value)
+
+
+def _pattern(match: str) -> str:
+    try:
+        re.compile(match)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(
+            f"--match {match} is not a regular expression: {error}. "
+            r"Put \ before any of ( ) [ * + ? that is meant as itself"
+        ) from error
+    if "｜" in match and "|" not in match:  # as a Chinese keyboard types it
+        log.warning('--match looks for ｜ itself. For "or", write the half-width |.')
+    return match
 
 
 def _span(written: Moment, flag: str) -> tuple[datetime, datetime]:
@@ -159,8 +153,10 @@ def _calendar_span(iso: str) -> tuple[datetime, datetime]:
 
 
 def _boundaries(written: int | str | None) -> Boundaries:
-    if written is None or written == "published":
-        return written
+    if written is None:
+        return None
+    if written == "published":
+        return "published"
     if not str(written).isdecimal():
         raise UsageError(f"--boundaries {written}: give a year, such as 2015, or published")
     return check_year(int(written))

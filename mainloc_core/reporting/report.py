@@ -43,7 +43,7 @@ def report(
     """
     import pandas as pd
 
-    selection = Selection.of(**flags)
+    selection = Selection(**flags)
     if output is None:
         figures = page_figures(folder, selection, None)
     else:

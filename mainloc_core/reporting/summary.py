@@ -1,6 +1,5 @@
 """Everything that a page shows, gathered from an output folder."""
 
-from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -60,7 +59,7 @@ def page_figures(folder: Location, selection: Selection, outlines: Outlines | No
     return {
         "name": canonical(folder).rstrip("/").replace("\\", "/").rpartition("/")[2],
         "made": datetime.now(ZoneInfo(CHINA_TIME)),
-        "selection": replace(selection, within=within and within.path),
+        "selection": {**vars(selection), "within": within and within.path},
         "searched": chosen.searched,
         "undatedLeftOut": chosen.undated,
         "home": tree.holding(asked + placed) if within else EVERYWHERE,

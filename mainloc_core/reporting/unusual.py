@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -88,9 +87,10 @@ def _recent_rows(chosen: ChosenRows, first_day: int) -> ChosenRows:
     """The whole SPAN is read, whatever --since and --added-since say, to know what is usual."""
     since = datetime.fromordinal(first_day).replace(tzinfo=ZoneInfo(CHINA_TIME))
     end = since + timedelta(SPAN, microseconds=-1)
-    until = min(end, chosen.selection.until or end)
     recent = copy(chosen)
-    recent.selection = replace(chosen.selection, since=since, until=until, added_since=None)
+    recent.selection = selection = copy(chosen.selection)
+    selection.since, selection.until = since, min(end, selection.until or end)
+    selection.added_since = None
     return recent
 
 

@@ -47,17 +47,17 @@ def write(sheet: Sheet, path: Path) -> int:
 
 def write_outlines(sheet: Sheet, outlines: Outlines, codes: Container[str], path: Path) -> int:
     """One feature for each place. With periods, its counts have names such as articles_2024-03."""
-    names = sheet.schema.names
-    code = max(n for n, name in enumerate(names) if name.endswith("_code"))
-    places, counts = code + 2, names.index("articles")  # any period is between these
+    # A panel's columns are codes and names down to the place's own, perhaps a period, and counts.
+    code = max(n for n, name in enumerate(sheet.schema.names) if name.endswith("_code"))
+    period, counts = code + 2, sheet.schema.names.index("articles")
 
     def features() -> Iterator[dict[str, Any]]:
-        for place, rows in groupby(_rows(sheet), lambda row: row[:places]):
+        for place, rows in groupby(_rows(sheet), lambda row: row[:period]):
             if place[code] in codes:
-                properties = list(zip(sheet.headers, place, strict=False))
+                properties = list(zip(sheet.headers[:period], place, strict=True))
                 for row in rows:
-                    period = f"_{row[places]}" if counts > places else ""
-                    headers = (header + period for header in sheet.headers[counts:])
+                    suffix = f"_{row[period]}" if period < counts else ""
+                    headers = (header + suffix for header in sheet.headers[counts:])
                     properties += zip(headers, row[counts:], strict=True)
                 yield _feature("MultiPolygon", outlines.polygons(place[code]), properties)
 

@@ -115,7 +115,7 @@ def test_rows_with_no_date_are_not_lost_in_silence(folder, caplog):
     ],
 )
 def test_a_date_is_taken_whole(written, first, last):
-    selection = Selection.of(since=written, until=written)
+    selection = Selection(since=written, until=written)
     assert [selection.since, selection.until] == [
         pd.Timestamp(t, tz=CHINA_TIME) for t in (first, last)
     ]
@@ -128,7 +128,7 @@ def test_a_pattern_means_what_it_does_in_python(pattern):
     texts = ["污水排放企业", "３号线", "PM2.5", "", None]
     expected = [bool(text and re.search(pattern, text)) for text in texts]
     assert any(expected)
-    assert Selection.of(match=pattern).matches(pa.array(texts)).to_pylist() == expected
+    assert Selection(match=pattern).matches(pa.array(texts)).to_pylist() == expected
 
 
 @pytest.mark.parametrize(

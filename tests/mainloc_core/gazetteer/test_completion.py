@@ -140,7 +140,7 @@ def test_a_county_of_an_earlier_year_is_the_same_by_address_and_by_code(year):
         for unit in areas_of_year(year)
         if unit.county
         and (found := paths_of(unit.path.replace("/", ""))) != paths_of(unit.code)
-        and by_code[unit.code][-1].name == unit.name  # a code can be given again
+        and by_code[unit.code][-1].name == unit.county  # a code can be given again
         and unit.path not in paths_today
     ]
     assert wrong == []

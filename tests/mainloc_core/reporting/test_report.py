@@ -42,7 +42,7 @@ def unusual(tmp_path):
 
 
 def figures_of(tmp_path, rows, **flags):
-    return page_figures(folder_of(tmp_path / "out", rows), Selection.of(**flags), None)
+    return page_figures(folder_of(tmp_path / "out", rows), Selection(**flags), None)
 
 
 def test_a_burst_is_given_with_its_most_reprinted_headline_first(tmp_path):
