@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from msgspec.structs import replace
 
 from mainloc_core import schema
 from mainloc_core.archive.articles import Texts
@@ -164,6 +165,8 @@ def _choice_of_columns(sample: Sequence[Fields], options: ReadOptions) -> Column
     try:
         return ColumnChoice.of(sample, options) if sample else ColumnChoice()
     except UnreadableFileError as error:
+        if not options.date_column:  # only its year is used, so doubt about it stops nothing
+            return _choice_of_columns(sample, replace(options, date_column=NO_COLUMN))
         raise UsageError(re.sub(r"--(\w+)-column", r"\1_column", str(error))) from error
 
 

@@ -24,9 +24,7 @@ BATCH_CHARACTERS, BATCH_ARTICLES = 750_000, 1_500
 _BATCH_REJECTS, _BATCH_CARRIED = 100, 4 << 20  # the second in characters of ids and kept columns
 _LONGEST_RAW, _LONGEST_OUTLET = 100_000, 500
 _INVALID_TEXT = "invalid text: a lone surrogate, or bytes of another encoding (see --encoding)"
-_GARBLED = (
-    "garbled text: it was decoded wrongly before it was saved, so get it again from its source"
-)
+_GARBLED = "garbled text: it was decoded wrongly before it was saved; get it again from its source"
 
 
 @dataclass(slots=True)
@@ -61,18 +59,15 @@ class Texts:
         title, body = article_text(title), article_text(body)
         size = len(title) + len(body)
         if size > LONGEST_ARTICLE:
-            raise BadArticleError(
-                f"too long: {size:,} characters, and the limit is {LONGEST_ARTICLE:,}"
-            )
+            raise BadArticleError(f"too long: {size:,} characters, over {LONGEST_ARTICLE:,}")
         plain_title, plain_body = title and plain_text(title), plain_text(body)
         if not (plain_title or plain_body or may_be_empty):
             raise BadArticleError("no text")
         try:
             if title is not plain_title:
                 title.encode("utf-16")
-            digest = xxh3_64_intdigest(
-                plain_body.encode("utf-16"), xxh3_64_intdigest(plain_title.encode("utf-16"))
-            )
+            title_digest = xxh3_64_intdigest(plain_title.encode("utf-16"))
+            digest = xxh3_64_intdigest(plain_body.encode("utf-16"), title_digest)
         except UnicodeEncodeError as error:
             raise BadArticleError(_INVALID_TEXT) from error
         if is_garbled(plain_body or plain_title):
@@ -142,15 +137,12 @@ class ArticleBatch:
         kept = list(map(cell_text, entry.kept)) if entry.kept else []
         try:
             id_bytes = id_.strip().encode("utf-16")
-            self._carried += (
-                len(id_) + sum(len(each.encode()) for each in kept if each) if kept else len(id_)
-            )
+            self._carried += len(id_) + (len("".join(filter(None, kept)).encode()) if kept else 0)
             link = None if self.options.outlet_column else url
             digest = self.texts.add(entry.title, entry.body, entry.outlet, year_of(published), link)
         except (BadArticleError, UnicodeEncodeError) as error:
-            self._reject(
-                path, entry, str(error) if isinstance(error, BadArticleError) else _INVALID_TEXT
-            )
+            reason = str(error) if isinstance(error, BadArticleError) else _INVALID_TEXT
+            self._reject(path, entry, reason)
             return
         texts, tally = self.texts, self.tallies[path]
         if written and published is None and str(written).strip():
@@ -174,9 +166,7 @@ class ArticleBatch:
         self.is_full = texts.is_full or self._carried > _BATCH_CARRIED
 
     def table(self) -> pa.Table:
-        own = dict.fromkeys(
-            [*schema.ARTICLE, schema.URL, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY]
-        )
+        own = [*schema.ARTICLE, schema.URL, schema.SOURCE_FILE, schema.SOURCE_ROW, schema.KEY]
         columns = [list(map(attrgetter(each.name.lstrip("_")), self.rows)) for each in own]
         names = self.options.kept_names
         columns += ([row.kept[number] for row in self.rows] for number in range(len(names)))
@@ -210,4 +200,4 @@ def _outlet_text(value: Any) -> str | None:
     text = value if type(value) is str else cell_text(unwrapped(value)) or ""
     text = text.strip()
     is_sound = len(text) <= _LONGEST_OUTLET and (text.isprintable() or printable(text) == text)
-    return text if text and is_sound else None
+    return text if text and is_sound and text[0] not in "[{" else None

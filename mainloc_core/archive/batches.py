@@ -24,7 +24,6 @@ def read_batches(
     portions: Sequence[Portion], options: ReadOptions, member: str = ""
 ) -> Iterator[ArticleBatch]:
     """At least one batch. Each has the tallies of what came of the files while it was filled."""
-
     batch = ArticleBatch(options)
     for portion in portions:
         path, reading = portion.file.path, FileReading(portion.file, options)

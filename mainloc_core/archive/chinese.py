@@ -47,10 +47,8 @@ def is_garbled(text: str) -> bool:
     if len(rare) == len(suspects):
         odd += sum(map(len, _LOST.findall(start)))
     letters = _ALPHABETIC.findall(start)
-    if (
-        2 * len(letters) > len(start)
-        and len({ord(each) >> 7 for each in letters}) > _MOST_ALPHABETS
-    ):
+    alphabets = {ord(letter) >> 7 for letter in letters}
+    if 2 * len(letters) > len(start) and len(alphabets) > _MOST_ALPHABETS:
         return True
     return odd >= _FEWEST_ODD and odd > _ODD_SHARE * len(start)
 

@@ -65,9 +65,7 @@ class Columns(NamedTuple):
     kept: tuple[str | None, ...]
 
     def __str__(self) -> str:
-        return ", ".join(
-            f"{role} = {name}" for role, name in zip(ROLES, self, strict=False) if name
-        )
+        return ", ".join(f"{role} = {key}" for role in ROLES if (key := getattr(self, role)))
 
 
 @lru_cache(maxsize=4096)
@@ -107,20 +105,17 @@ def named_column(keys: Sequence[str], name: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def choose_columns(
-    keys: tuple[str, ...],
-    options: ReadOptions,
-    found: tuple[tuple[str, str], ...] = (),
-    shunned: tuple[str, ...] = (),
+    keys: tuple[str, ...], options: ReadOptions, found: tuple[tuple[str, str | None], ...] = ()
 ) -> Columns:
-    """By the flags and the names. A look at the values may have `found` or `shunned` some keys.
+    """By the flags and the names. A look at the values may have `found` a key for a role, or None.
 
     A nested key, as in `doc.title`, counts if it lies beside the text.
     """
     chosen = {role: named_column(keys, name) for role, name in options.named_columns.items()}
-    chosen = {role: key for role, key in found if key in keys} | chosen
+    chosen = {role: key for role, key in found if not key or key in keys} | chosen
     titled = {parent_of(key) for key in keys_for("title", keys)} - {*keys_for("outlet", keys)}
     holders = titled | set(map(parent_of, keys_for("body", keys)))
-    free = [key for key in keys if key not in (*chosen.values(), *shunned, *holders)]
+    free = [key for key in keys if key not in (*chosen.values(), *holders)]
     # The outermost of the keys for text and, among nested ones, one that has a title beside it.
     texts = [key for role in ("body", "summary", "title") for key in keys_for(role, free)]
     texts.sort(key=lambda key: (key.count("."), parent_of(key) not in titled))

@@ -6,7 +6,7 @@ two fit, or if another column holds far more of the text.
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain, islice
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -36,16 +36,17 @@ SAMPLE_RECORDS = 200
 _LABEL = 5  # Chinese characters: a category is shorter, and a headline longer
 _FAR_MORE = 4
 _FLAG = "name the text with --body-column, by name or by position from 1"
-_DATE_PARTS = (("year", "month", "day"), ("年", "月", "日"), ("year", "date"), ("年份", "日期"))
+_DATE_PARTS = [re.compile(end, re.I) for end in ("year$|年份?$", "month$|月份?$", "da(y|te)$|日")]
 _WRITTEN_DATE = re.compile(r"(?!.*://|.{40}|[\d.]+$).*\d{4}")
+_WHOLE_PAGE = re.compile(r"\s*<(!doctype|html)", re.I)
 _NOT_CHINESE = re.compile(r"<[^<>]*>|[^\u4e00-\u9fff]")
-_NAMES_A_TIME = re.compile("date|time|日期|时间|時間", re.I)
-_ANOTHER_TIME = re.compile("crawl|scrap|fetch|download|update|modif|采集|抓取|爬取|入库", re.I)
+_NAMES_TIME = re.compile("date|time|^day$|^ts$|日期|时间|時間", re.I)
+_ANOTHER_TIME = re.compile("crawl|scrap|fetch|download|update|modif|edit|采集|抓取|爬取|入库", re.I)
 _ARTICLE_LINK = re.compile(r"https?://[^/\s]+/(?!.*\.(jpe?g|png|gif|webp|mp[34]))\S*\d\S*$", re.I)
 _OUTLET = re.compile(r".{1,20}(报|報|网|網|通讯社|新华社|电视台|发布)$")
 # What else `source` holds: a number, a data file, or the device that a post was sent from.
 _NOT_AN_OUTLET = re.compile(
-    r"^[\d.\s-]+$|^[\[{<]|\.(jpe?g|png|gif|mp4|csv|jsonl?|txt|xlsx?)$|^微博\s*(weibo|网页|视频)"
+    r"^[\d.\s-]+$|^<|\.(jpe?g|png|gif|mp4|csv|jsonl?|txt|xlsx?)$|^微博\s*(weibo|网页|视频)"
     r"|iphone|ipad|android|harmony|huawei|oppo|vivo|redmi|荣耀|小米|浏览器|。",
     re.I,
 )
@@ -54,12 +55,11 @@ _NOT_AN_OUTLET = re.compile(
 class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
     """What a file's first records have shown, beyond the names of its columns.
 
-    `found` pairs roles with keys. `shunned` keys do not hold what their names say. `others` stood
-    beside the text, so they are something else. `date_parts` are joined to make the date.
+    `found` pairs roles with keys. `others` stood beside the text, so they are something else.
+    `date_parts` are joined to make the date.
     """
 
-    found: tuple[tuple[str, str], ...] = ()
-    shunned: tuple[str, ...] = ()
+    found: tuple[tuple[str, str | None], ...] = ()
     others: tuple[str, ...] = ()
     date_parts: tuple[str, ...] = ()
 
@@ -69,7 +69,7 @@ class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
         return _Sample(sample, options).choice()
 
     def columns(self, keys: tuple[str, ...], options: ReadOptions) -> Columns:
-        return choose_columns(keys, options, self.found, self.shunned)
+        return choose_columns(keys, options, self.found)
 
     def date_of(self, fields: Fields, columns: Columns) -> Any:
         return _joined(fields, self.date_parts) or fields.get(columns.date or "")
@@ -99,7 +99,8 @@ def keys_in(sample: Sequence[Fields]) -> tuple[str, ...]:
 
 
 def _joined(fields: Fields, keys: Sequence[str]) -> str:
-    return "-".join(filter(None, (cell_text(unwrapped(fields.get(key))) for key in keys)))
+    parts = filter(None, (cell_text(unwrapped(fields.get(key))) for key in keys))
+    return "-".join(part.rstrip("年月") for part in parts)
 
 
 class _Column:
@@ -125,17 +126,18 @@ class _Column:
         if self.chinese <= _LABEL or not self.is_varied or self.mostly(is_prose):
             return False
         pairs = zip(self.texts, body.texts, strict=True)
-        return (
-            fmean(line[at : at + 2] in text for line, text in pairs for at in range(len(line)))
-            > 0.25
-        )
+        echoes = (line[at : at + 2] in text for line, text in pairs for at in range(len(line)))
+        return fmean(echoes) > 0.25
 
     def __str__(self) -> str:
         """Shows only sentences: a message is kept, and other columns may hold private details."""
         text = self.texts[0]
-        return (
-            f"{self.key} ({repr(text[:12] + '…') if is_prose(text) else f'{len(text)} characters'})"
-        )
+        shown = repr(text[:12] + "…") if is_prose(text) else f"{len(text)} characters"
+        return f"{self.key} ({shown})"
+
+
+def _distinct(columns: list[_Column]) -> list[_Column]:
+    return columns[:1] + [each for each in columns[1:] if each.differs_from(columns[0])]
 
 
 class _Sample:
@@ -144,11 +146,8 @@ class _Sample:
         self._by_name = choose_columns(self._keys, options)
         holders = set(map(parent_of, self._keys)) - set(self._by_name)
         self._all = {key: _Column(key, records) for key in self._keys if key not in holders}
-        self._spare = [
-            column
-            for key, column in self._all.items()
-            if key not in self._by_name and not is_beside_the_article(key)
-        ]
+        free = (key for key in self._all if key not in self._by_name)
+        self._spare = [self._all[key] for key in free if not is_beside_the_article(key)]
         self._doubts: list[str] = []
 
     def choice(self) -> ColumnChoice:
@@ -159,29 +158,33 @@ class _Sample:
         body = self._body()
         unnamed = [each for each in self._spare if each is not body and not role_of(each.key)]
         dates = () if "date" in flags else self._date(unnamed)
-        shunned = tuple(filter(self._is_no_outlet, keys_for("outlet", self._keys)))
-        found = {"body": [body] if body else []}
+        found: dict[str, str | None] = {"body": body.key} if body else {}
         if body and not (by_name.title or "title" in flags):
-            found["title"] = self._only("title", [c for c in unnamed if c.is_title_of(body)])
-        if not by_name.url:  # no file is refused over its links or outlets
-            found["url"] = [c for c in unnamed if c.is_varied and c.mostly(_ARTICLE_LINK.match)]
-        if by_name.outlet in (None, *shunned):
-            found["outlet"] = [c for c in unnamed if c.mostly(_OUTLET.match)]
+            lines = sorted((c for c in unnamed if c.is_title_of(body)), key=lambda c: -c.chinese)
+            if titles := self._only("title", _distinct(lines)):
+                found["title"] = titles[0].key
         if self._doubts:
             raise UnreadableFileError(self._with_columns("; ".join(self._doubts)))
-        pairs = [(role, fitting[0].key) for role, fitting in found.items() if len(fitting) == 1]
+        links = [c.key for c in unnamed if c.is_varied and c.mostly(_ARTICLE_LINK.match)]
+        if len(links) == 1 and not by_name.url:  # no file is refused over its links or outlets
+            found["url"] = links[0]
+        if not by_name.outlet or self._all[by_name.outlet].mostly(_NOT_AN_OUTLET.search):
+            outlets = [c.key for c in self._spare if c.mostly(_OUTLET.match)]
+            if len(outlets) == 1 or by_name.outlet:
+                found["outlet"] = outlets[0] if len(outlets) == 1 else None
+        if dates:
+            found["date"] = dates[-1]
         text = body.key if body else by_name.title or ""
         others = keys_in([fields for fields in self._records if fields.get(text)]) or self._keys
-        parts = dates if len(dates) > 1 else ()
-        return ColumnChoice(
-            (*pairs, *(("date", key) for key in dates[-1:])), shunned, others, parts
-        )
+        return ColumnChoice(tuple(found.items()), others, dates if len(dates) > 1 else ())
 
     def _body(self) -> _Column | None:
         title, body = (self._all.get(key or "") for key in self._by_name[1:3])
         held = [each for each in (body, *self._spare) if each and each.chinese >= _LABEL]
         if len(self._records) > 2 and any(each and each.is_varied for each in (*held, title)):
             held = [each for each in held if len(set(each.texts)) > 1]  # the others are notices
+        if body in held:  # a crawler may keep the whole page as well
+            held = [each for each in held if each is body or not each.mostly(_WHOLE_PAGE.match)]
         held.sort(key=lambda each: -each.chinese)
         if not self._options.body_column:
             body = next(iter(self._only("body", self._bodies(held))), body)
@@ -203,37 +206,30 @@ class _Sample:
         usual = usual[:1] + [each for each in usual[1:] if simplified(each.key) in USUAL_NAMES]
         texts = [each for each in usual if _FAR_MORE * each.chinese > summary]
         texts = texts or [each for each in held if each in summaries or each.mostly(is_prose)]
-        if not texts and self._keys[0] == "#1":
+        if not texts and all(key.startswith("#") for key in self._keys):
             texts = held  # headlines, with no name above them
         if not texts or texts[0] in summaries:
             return texts[:1]
-        return texts[:1] + [c for c in texts[1:] if c not in summaries and c.differs_from(texts[0])]
+        return _distinct([each for each in texts if each not in summaries])
 
     def _date(self, unnamed: list[_Column]) -> tuple[str, ...]:
         """The first usual column, or set of parts, that mostly parses; or else the best."""
         usual = [k for k in keys_for("date", self._all) if not is_beside_the_article(k)]
-        parts = ([named_column(self._keys, name) or "" for name in each] for each in _DATE_PARTS)
-        for keys in chain(zip(usual), filter(all, parts)):
+        named = (filter(part.search, self._keys) for part in _DATE_PARTS)
+        parts = tuple(filter(None, (next(keys, None) for keys in named)))
+        for keys in [*zip(usual), parts] if parts[1:] else zip(usual):
             if self._dated(keys) > len(self._records) / 2:
-                return tuple(keys)
+                return keys
         # A count or an id may parse as a date, and so may a link or a text.
-        others = [
-            c for c in unnamed if c.mostly(_WRITTEN_DATE.match) or _NAMES_A_TIME.search(c.key)
-        ]
+        others = [c for c in unnamed if _NAMES_TIME.search(c.key) or c.mostly(_WRITTEN_DATE.match)]
         counts = {c: self._dated([c.key]) for c in others if not _ANOTHER_TIME.search(c.key)}
         most = max([*counts.values(), *(self._dated([key]) + 1 for key in usual), 1])
-        best = {
-            "".join(text[:10] for text in c.texts): c for c in reversed(counts) if counts[c] == most
-        }
-        return tuple(each.key for each in self._only("date", [*best.values()][::-1]))
+        best = [each for each in counts if counts[each] == most]
+        rivals = [c for c in best if [t[:10] for t in c.texts] != [t[:10] for t in best[0].texts]]
+        return tuple(each.key for each in self._only("date", best[:1] + rivals))
 
     def _dated(self, keys: Sequence[str]) -> int:
         return sum(read_date(_joined(fields, keys)) is not None for fields in self._records)
-
-    def _is_no_outlet(self, key: str) -> bool:
-        values = (cell_text(unwrapped(fields.get(key))) for fields in self._records)
-        wrong = [bool(_NOT_AN_OUTLET.search(text[:200])) for text in values if text]
-        return sum(wrong) > len(wrong) / 2
 
     def _only(self, role: str, fitting: list[_Column]) -> list[_Column]:
         if len(fitting) > 1:

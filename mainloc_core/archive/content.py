@@ -5,12 +5,10 @@ the last chunk is short.
 """
 
 import bz2
-import gzip
 import io
 import lzma
-import os
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -20,7 +18,7 @@ import msgspec
 import xxhash
 from isal import igzip
 
-from mainloc_core.archive.discovery import InputFile, has_grown, log_of
+from mainloc_core.archive.discovery import InputFile, log_of
 from mainloc_core.archive.records import cause_of
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import filesystem, is_remote
@@ -32,15 +30,9 @@ else:
 
 CHUNK = 1 << 20
 _LONGEST_HEAD = 1024
-_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _REMOTE_CHUNK = 16 << 20
 _EXPANSION_RATIO, _EXPANSION_FLOOR = 200, 256 << 20
-_DECOMPRESSORS: dict[bytes, Any] = {
-    b"\x1f\x8b\x08": igzip,
-    b"BZh": bz2,
-    b"\x28\xb5\x2f": zstd,
-    b"\xfd7z": lzma,
-}
+_DECOMPRESSORS = {b"\x1f\x8b\x08": igzip, b"BZh": bz2, b"\x28\xb5\x2f": zstd, b"\xfd7z": lzma}
 
 
 class Content(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -55,10 +47,6 @@ class Content(msgspec.Struct, frozen=True, array_like=True, gc=False):
     can_resume: bool
 
 
-class ExpansionError(UnreadableFileError):
-    """It fails the whole input file, even when one member is the cause."""
-
-
 class Allowance:
     """The bytes that one input file may still expand to, with all that is packed in it."""
 
@@ -68,31 +56,22 @@ class Allowance:
     def spend(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise ExpansionError(
+            raise UnreadableFileError(
                 f"it expands to over {_EXPANSION_RATIO} times its size, which news does not; "
                 "if it is sound, decompress it first"
             )
 
-    def chunks_of(self, stream: Any, is_growing: bool = False) -> Iterator[bytes]:
-        """From a decompressing stream. One that is still being written may stop short."""
-        chunk = bytearray()
+    def chunks_of(self, stream: Any) -> Iterator[bytes]:
+        """From a decompressing stream."""
         try:
-            while part := stream.read1(CHUNK - len(chunk)):
-                self.spend(len(part))
-                chunk += part
-                if len(chunk) == CHUNK:
-                    yield bytes(chunk)
-                    chunk.clear()
-        except (EOFError, gzip.BadGzipFile) as error:
-            if not is_growing:
-                raise UnreadableFileError(f"it is truncated or damaged: {error}") from error
-        if chunk:
-            yield bytes(chunk)
+            while chunk := stream.read(CHUNK):
+                self.spend(len(chunk))
+                yield chunk
+        except (EOFError, igzip.BadGzipFile) as error:
+            raise UnreadableFileError(f"it is truncated or damaged: {error}") from error
 
 
-def stored_chunks(
-    file: InputFile, start: int = 0, end: int | None = None
-) -> Generator[bytes, None, None]:
+def stored_chunks(file: InputFile, start: int = 0, end: int | None = None) -> Iterator[bytes]:
     """The bytes as they lie, and no more than were listed: the file may be growing."""
     log = log_of(file.path) if end is None else None
     end = file.size if end is None else end
@@ -102,31 +81,22 @@ def stored_chunks(
             fetched = store.cat_file(file.path, start=offset, end=min(offset + _REMOTE_CHUNK, end))
             yield from (fetched[at : at + CHUNK] for at in range(0, len(fetched), CHUNK))
         return
-    descriptor = os.open(file.path, _READ_BYTES)  # half the time of `open`, which tiny files feel
-    try:
-        if start:
-            os.lseek(descriptor, start, os.SEEK_SET)
-        while start < end and (chunk := os.read(descriptor, min(CHUNK, end - start))):
+    with io.FileIO(file.path) as stream:
+        stream.seek(start)
+        while start < end and (chunk := stream.read(min(CHUNK, end - start))):
             start += len(chunk)
             yield chunk
-    finally:
-        os.close(descriptor)
     if log:  # it is part of the content, which has changed if the log has
-        with suppress(FileNotFoundError), log.open("rb") as stream:
+        with suppress(FileNotFoundError), io.FileIO(log) as stream:
             yield from iter(partial(stream.read, CHUNK), b"")
 
 
-def decompressed(
-    chunks: Iterator[bytes], allowance: Allowance, file: InputFile | None = None
-) -> tuple[Iterator[bytes], bool]:
+def decompressed(chunks: Iterator[bytes], allowance: Allowance) -> tuple[Iterator[bytes], bool]:
     """The chunks of the content, and whether they were compressed."""
     first = next(chunks, b"")
     chunks = chain([first], chunks)
     if library := _DECOMPRESSORS.get(first[:3]):
-        is_growing = file is not None and has_grown(file)
-        if library is igzip and is_growing:
-            library = gzip  # three times slower, but it keeps what comes before a sudden end
-        return allowance.chunks_of(library.open(stream_of(chunks)), is_growing), True
+        return allowance.chunks_of(library.open(stream_of(chunks))), True
     return chunks, False
 
 
@@ -158,42 +128,31 @@ class _ChunkStream(io.RawIOBase):
 
 
 class Meter:
-    """Chunks that are measured as they pass. A failure to get one is raised at every later try."""
+    """Measures chunks as they pass."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._digest, self._size = chunks, xxhash.xxh3_128(), 0
-        self._start = b""
-        self._lines = (self._digest.copy(), 0)  # as far as the last line break
-        self._failure: Exception | None = None
+    def __init__(self) -> None:
+        self._digest, self._size, self._start = xxhash.xxh3_128(), 0, b""
+        self._lines = (self._digest, 0)  # as far as the last line break
+        self.is_finished = False
 
-    def __iter__(self) -> "Meter":
-        return self
-
-    def __next__(self) -> bytes:
-        if self._failure:
-            raise self._failure
-        try:
-            chunk = next(self._chunks)
-        except Exception as error:
-            self._failure = None if isinstance(error, StopIteration) else error
-            raise
-        self._start = self._start or chunk[:_LONGEST_HEAD]
-        view, lines_end = memoryview(chunk), chunk.rfind(b"\n") + 1
-        if lines_end:
-            self._digest.update(view[:lines_end])
-            self._lines = (self._digest.copy(), self._size + lines_end)
-        self._digest.update(view[lines_end:])
-        self._size += len(chunk)
-        return chunk
+    def measured(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._start = self._start or chunk[:_LONGEST_HEAD]
+            view, lines_end = memoryview(chunk), chunk.rfind(b"\n") + 1
+            if lines_end:
+                self._digest.update(view[:lines_end])
+                self._lines = (self._digest.copy(), self._size + lines_end)
+            self._digest.update(view[lines_end:])
+            self._size += len(chunk)
+            yield chunk
+        self.is_finished = True
 
     def content(self, can_resume: bool) -> Content:
         """Of the chunks so far. Where reading can resume, it does so after the last line break."""
         can_resume = can_resume and self._lines[1] > 0
         digest, size = self._lines if can_resume else (self._digest, self._size)
-        length = min(size, len(self._start))
-        head = (
-            xxhash.xxh3_64_hexdigest(self._start[: 1 << length.bit_length() - 1]) if length else ""
-        )
+        power = min(size, len(self._start)).bit_length() - 1
+        head = xxhash.xxh3_64_hexdigest(self._start[: 1 << power]) if size else ""
         return Content(size, digest.hexdigest(), head, can_resume)
 
 

@@ -72,7 +72,7 @@ def read_date(value: Any) -> int | None:
 
 def year_of(published: int | None) -> int:
     """The year in China of what `read_date` gave, or 0."""
-    return 0 if published is None else (_EPOCH + published * _MICROSECOND).astimezone(_CHINA).year
+    return 0 if published is None else (_EPOCH_IN_CHINA + timedelta(0, 0, published)).year
 
 
 def _parse(text: str) -> datetime:

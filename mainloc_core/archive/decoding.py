@@ -16,7 +16,7 @@ from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.records import LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
-OPENING_BYTES = 1 << 15
+OPENING_BYTES = _SMALL_FILE = 1 << 15
 # The codec for each of the library's answers. What Windows calls Big5 is cp950.
 _CODECS, _OTHER_CODEC = {"UTF-8": "utf-8", "Big5": "cp950"}, "gb18030"
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -56,6 +56,7 @@ class Text:
         self._start, self._rest = self._checked(next(chunks, b"")), chunks
         opening = self._start[:OPENING_BYTES].decode(self.encoding or "ascii", "replace")
         self._has_bare_returns = "\r" in opening and "\n" not in opening
+        self.is_cuttable = self.encoding in _CUTTABLE and not self._has_bare_returns
         if "\r" in opening:
             opening = opening.replace("\r\n", "\n").replace("\r", "\n")
         self.opening = opening.lstrip("\ufeff")
@@ -72,11 +73,6 @@ class Text:
                 "give its --encoding, such as utf-8, gb18030, big5 or utf-16-le"
             )
 
-    @property
-    def is_cuttable(self) -> bool:
-        """Whether each newline byte ends a line, and only those do."""
-        return self.encoding in _CUTTABLE and not self._has_bare_returns
-
     def chunks(self) -> Iterator[bytes]:
         return chain([self._start], map(self._checked, self._rest))
 
@@ -90,18 +86,23 @@ class Text:
             yield chunk.replace(b"\r", b"\n") if self._has_bare_returns else chunk
 
     def utf8_lines(self) -> Iterator[bytes]:
-        return chain.from_iterable(map(io.BytesIO, _whole_lines(self.utf8_chunks())))
+        """Of a line that is too long, the end is dropped."""
+        read_line = partial(stream_of(self.utf8_chunks()).readline, LONGEST_RECORD + 1)
+        for line in iter(read_line, b""):
+            yield line
+            while len(line) > LONGEST_RECORD and not line.endswith(b"\n"):
+                line = read_line()
 
     def stream(self) -> IO[str]:
         """With every kind of line break as a newline."""
+        if len(self._start) <= _SMALL_FILE and "\ufffd" not in self.opening:
+            return io.StringIO(self.opening)
         return io.TextIOWrapper(stream_of(self.utf8_chunks()), "utf-8-sig", "surrogateescape")
 
     def lines(self) -> Iterator[str]:
         return map(within_limit, iter(partial(self.stream().readline, LONGEST_RECORD + 1), ""))
 
     def whole(self) -> str:
-        if len(self._start) <= OPENING_BYTES and "\ufffd" not in self.opening:
-            return self.opening
         return within_limit(self.stream().read(LONGEST_RECORD + 1))
 
     def _checked(self, chunk: bytes) -> bytes:
@@ -109,18 +110,6 @@ class Text:
             raise UnreadableFileError("it has about a megabyte of blank lines; take them out")
         self.encoding = self.encoding or encoding_of(chunk)
         return chunk
-
-
-def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Cut again so that no line is in two parts. Of a line that is too long, the end is dropped."""
-    rest = b""
-    for chunk in chunks:
-        if end := chunk.rfind(b"\n") + 1:
-            yield rest + chunk[:end]
-            rest = chunk[end:]
-        elif len(rest) <= LONGEST_RECORD:
-            rest += chunk
-    yield rest
 
 
 def within_limit(record: str) -> str:

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,28 +11,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from mainloc_core.archive.file_names import (
-    HIDDEN,
-    LOG,
-    NAME_THE_FORMAT,
-    NEEDS_WEB,
-    NOT_READ,
-    UNKNOWN_FORMAT,
-    UNREAD_LOG,
-    extension_of,
-    is_plain,
-    reason_to_skip,
-)
+from mainloc_core.archive.file_names import HIDDEN, LOG, NOTES, UNREAD_LOG, is_plain, reason_to_skip
 from mainloc_core.errors import UsageError
 from mainloc_core.storage import canonical, filesystem, is_file, is_remote
 from mainloc_core.text.folding import printable
 
 STATE_FOLDER = "_mainloc"  # marks a folder as this program's output
+_OWN_OUTPUT = "mainloc's own output"
 _OUTPUT_ROOT = re.compile(rf".*/(?=province=|_rejected/|_runs/|{STATE_FOLDER}/)")
 
 
 class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`stamp` changes whenever the content may have. `link` is the name of a link to it.
+    """`stamp` changes whenever the content may have.
 
     A file that is no news is skipped, unless it `is_alone`: then it was surely meant to be read.
     """
@@ -40,12 +30,7 @@ class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
     path: str
     size: int
     stamp: str
-    link: str = ""
     is_alone: bool = False
-
-    @property
-    def extension(self) -> str:
-        return extension_of(self.path) or extension_of(self.link)
 
 
 @dataclass
@@ -79,14 +64,6 @@ def is_as_it_was(path: str, stamp: str) -> bool:
         return False
 
 
-def has_grown(file: InputFile) -> bool:
-    """Since it was listed. An object in a store never does: it is replaced."""
-    try:
-        return not is_remote(file.path) and os.stat(file.path).st_size > file.size  # noqa: PTH116
-    except OSError:
-        return False
-
-
 def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
     """A file named outright is always read; one met in a folder or a glob may be skipped."""
     search = _Search(any_extension)
@@ -103,9 +80,8 @@ def find_files(inputs: Sequence[str], any_extension: bool = False) -> Found:
     }
     # With nothing to read, a file that was passed over is likely the one that was meant.
     for path, reason in {} if found.files else found.skipped.items():
-        if reason in (NEEDS_WEB, UNKNOWN_FORMAT, *NOT_READ.values()):
-            cure = f"; {NAME_THE_FORMAT}" if reason == UNKNOWN_FORMAT else ""
-            raise UsageError(f"no input can be read. {path}: {reason}{cure}")
+        if reason not in ("hidden", NOTES, _OWN_OUTPUT):
+            raise UsageError(f"no input can be read. {path}: {reason}")
     return found
 
 
@@ -126,13 +102,13 @@ class _Search:
             elif not Path(match).is_file():
                 self.found.unreadable[match] = "it is not a regular file"
             elif named or self._is_wanted(written):
-                self._add(match, written)
+                self._add(match)
         return bool(matches)
 
     def add_remote(self, name: str) -> bool:
         store, path = filesystem(name), canonical(name)
         if is_file(path):
-            self._add(path, path)
+            self._add(path)
             return True
         listed = store.find(path, detail=True) or store.glob(path, detail=True)
         for key, details in list(listed.items()):
@@ -157,38 +133,32 @@ class _Search:
         if folder in self._folders_seen:
             return
         self._folders_seen.add(folder)
-        for entry in self._entries(folder):
-            path = canonical(entry.path) if entry.is_symlink() else entry.path
-            if entry.name.startswith(HIDDEN):
-                self.found.skipped[entry.path] = "hidden"
-            elif entry.is_dir():
-                self._walk(path)
-            elif (entry.is_file() or not Path(path).exists()) and self._is_wanted(entry.path):
-                self._add(path, entry.path)
-
-    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
             self.found.unreadable[folder] = str(error.strerror)
             return
         if any(entry.name == STATE_FOLDER for entry in entries):
-            self.found.skipped[folder] = "mainloc's own output"
-        else:
-            yield from entries
+            self.found.skipped[folder] = _OWN_OUTPUT
+            return
+        for entry in entries:
+            path = canonical(entry.path) if entry.is_symlink() else entry.path
+            if entry.name.startswith(HIDDEN):
+                self.found.skipped[entry.path] = "hidden"
+            elif entry.is_dir():
+                self._walk(path)
+            elif (entry.is_file() or not Path(path).exists()) and self._is_wanted(entry.path):
+                self._add(path)
 
     def _is_wanted(self, path: str) -> bool:
         if reason := reason_to_skip(path, self.any_extension):
             self.found.skipped[path] = reason
         return path not in self.found.skipped
 
-    def _add(self, path: str, written: str) -> None:
+    def _add(self, path: str) -> None:
         try:
             path.encode()
-            file = look_at(path)
-            if path != written and not file.extension:
-                file = replace(file, link=printable(written))
-            self.found.files[path] = file
+            self.found.files[path] = look_at(path)
         except UnicodeEncodeError:
             self.found.unreadable[path] = "its name is not UTF-8; rename it (convmv can)"
         except OSError as error:

@@ -2,36 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import cache
 from itertools import chain
-from typing import Any
 
 from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, keys_in
-from mainloc_core.archive.content import ExpansionError
-from mainloc_core.archive.discovery import InputFile, has_grown
+from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.file_names import HIDDEN, LOG, folder_fields, reason_to_skip
 from mainloc_core.archive.formats.detection import Layout, layout_of, read_records
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.picking import parsed, picked, with_folder_fields
-from mainloc_core.archive.records import (
-    Entry,
-    Fields,
-    NotNewsError,
-    Record,
-    Skip,
-    TruncatedError,
-    cause_of,
-)
+from mainloc_core.archive.records import Entry, Fields, NotNewsError, Record, cause_of
 from mainloc_core.archive.sources import MEMBER_MARK, MEMBERS, Member, OpenFile, Source
 from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.text.folding import printable
 
-_SAMPLE_SIZE = 1_000_000  # characters
+_SAMPLE_SIZE, _RECORD_SIZE = 1_000_000, 100  # in characters; even a fault takes some room
 _MOST_SKIPS_NAMED = 20  # for one reason in one file
 # Their readers name the columns, so the flags for those are meant for the other inputs.
 _OWN_COLUMNS = ("article", "lines", "blocks", "markdown", "html", "warc")
-_GROWING = ("csv", "tsv", "lines", "blocks", "labelled", "json", "xml", "warc")
 
 
 class FileReading:
@@ -72,8 +60,9 @@ class FileReading:
         for record in records:
             held = list(parsed([record], self._options))  # a line may hold many
             first += held
-            sample += (content for _, content in held if isinstance(content, dict))
-            size += sum(map(_rough_size, held))
+            found = [content for _, content in held if isinstance(content, dict)]
+            sample += found
+            size += _RECORD_SIZE + sum(len(str(value)) for each in found for value in each.values())
             if len(sample) >= SAMPLE_RECORDS or size > _SAMPLE_SIZE:
                 break
         choice = ColumnChoice.of(sample, self._options) if sample else ColumnChoice()
@@ -103,37 +92,20 @@ class FileReading:
             return self._member_entries(source, MEMBERS[layout.format](source))
         options = self._options
         records = read_records(source, layout, options)
-        if layout.format in _GROWING:
-            records = self.finished(records)
         has_own_labels = layout.format == "labelled" and not options.named_columns
         if layout.format in _OWN_COLUMNS or has_own_labels:
             self.description = self.description or str(layout)
-            choice, options = ColumnChoice(), _without_roles(options.keep_columns)
+            choice, options = ColumnChoice(), ReadOptions(keep_columns=options.keep_columns)
         else:
             choice, records = self.choose(records, layout)
         return self.pick(records, choice, source.member, options)
-
-    def finished(self, records: Iterator[Record]) -> Iterator[Record]:
-        """In a file that is being written, the last record may not be whole, and waits."""
-        last: Record | None = None
-        try:
-            for record in records:
-                if last:
-                    yield last
-                last = record
-        except TruncatedError:
-            if not has_grown(self._file):
-                raise
-        if last:
-            yield (last[0], Skip.unfinished(last[0], "record")) if has_grown(self._file) else last
 
     def _member_entries(self, archive: Source, members: Iterable[Member]) -> Iterator[Entry]:
         """As the files of a folder: each is read, skipped, or fails alone."""
         for name, stored in members:
             member = archive.member + MEMBER_MARK + printable(name)
-            reason = reason_to_skip(name, any_extension=bool(self._options.format))
-            if any(part.startswith(HIDDEN) and part.strip(".") for part in name.split("/")):
-                reason = "hidden"
+            is_hidden = any(part.startswith(HIDDEN) and part.strip(".") for part in name.split("/"))
+            reason = "hidden" if is_hidden else reason_to_skip(name, bool(self._options.format))
             try:
                 if reason and not name.endswith(LOG):
                     raise NotNewsError(reason)
@@ -141,10 +113,9 @@ class FileReading:
                     yield from self._source_entries(source, layout_of(source, self._options))
             except NotNewsError as error:
                 self._skip(member, str(error))
-            except ExpansionError:
-                raise
             except Exception as error:
                 self.tally.failed[self._file.path + member] = cause_of(error)
+                archive.allowance.spend(0)  # if that has run out, the whole file fails
         if not (self.description or self.tally.failed):
             reason = max(self._skips, key=self._skips.__getitem__, default="empty")
             raise NotNewsError(f"it is an archive, but of no file that mainloc reads ({reason})")
@@ -158,13 +129,3 @@ class FileReading:
             skipped.pop(f"{path}, {more - 1:,} more ({reason})", None)
             part = f", {more:,} more ({reason})"
         skipped[printable(path + part)] = printable(reason)
-
-
-@cache
-def _without_roles(keep_columns: tuple[str, ...]) -> ReadOptions:
-    return ReadOptions(keep_columns=keep_columns)
-
-
-def _rough_size(record: Any) -> int:
-    values = record[1].values() if isinstance(record[1], dict) else record[1]
-    return sum(len(str(value)) for value in values)

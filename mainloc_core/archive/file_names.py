@@ -14,9 +14,9 @@ MARKDOWN = ("md", "markdown")
 WORKBOOKS = ("xlsx", "xlsm", "xls", "xlsb", "ods")
 PAGES = ("html", "htm", "shtml", "xhtml")
 _WEB = (*PAGES, "warc", "wet")
-_PACKED = (*_COMPRESSIONS, *WORKBOOKS, "parquet", "zip", "tgz", "tbz2", "txz")
+PACKED = (*_COMPRESSIONS, *WORKBOOKS, "parquet", "zip", "tgz", "tbz2", "txz")
 _TEXTS = {*LINES_OF_JSON, *MARKDOWN, *PAGES, "json", "csv", "tsv", "txt", "xml", "rss", "atom"}
-_READ = {*_TEXTS, *_WEB, *_PACKED, "dat", "sqlite", "sqlite3", "db", "db3", "tar"}
+_READ = {*_TEXTS, *_WEB, *PACKED, "dat", "sqlite", "sqlite3", "db", "db3", "tar"}
 _TO_TEXT = "convert it to .txt, as `soffice --convert-to txt` does"
 _UNPACK = "unpack it, or pack its files as zip or tar"
 NOT_READ = {
@@ -27,17 +27,14 @@ NOT_READ = {
     "rtf": f"an RTF document; {_TO_TEXT}",
     "rar": f"a rar archive; {_UNPACK}",
     "7z": f"a 7z archive; {_UNPACK}",
-    "bson": "a MongoDB dump; convert it to JSON Lines with `bsondump`",
     "pkl": "a Python pickle, which is not safe to open; save the table as Parquet",
     "feather": "an Arrow file; save the table as Parquet",
     "dta": "a Stata file; save it as CSV with `export delimited`",
-    "mdb": "an Access database; export the table as CSV or xlsx",
-    "mht": "a web archive; save the page as HTML",
 }
 LOG = "-wal"
 UNREAD_LOG = "it holds a database's newest rows; put both files on a disk, unpacked, to read them"
-UNKNOWN_FORMAT = "not a known format"
-NAME_THE_FORMAT = "name it with --format, whose --help lists those that mainloc reads"
+UNKNOWN_FORMAT = "not a known format; name it with --format"
+NOTES = "README or licence"
 NEEDS_WEB = "pages and WARC need an extra: pip install 'mainloc[web]'"
 HIDDEN = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "__MACOSX")
 _NOTES = re.compile(r"(readme|licen[cs]e|changelog)(\b|_)", re.I)
@@ -59,7 +56,8 @@ def extension_of(path: str) -> str:
     """`csv` for news.CSV.gz. A date or a rotation number at the end does not count."""
     if (last := path.rpartition(".")[2]) in _TEXTS:
         return last
-    for ending in _endings(path):
+    endings = parts_of(path)[-1].lower().split(".")[1:]
+    for ending in (_ROTATION.sub("", each) for each in reversed(endings)):
         if ending[:1].isalpha() and ending not in _COMPRESSIONS:
             return ending
     return "7z" if path.lower().endswith(".7z") else ""
@@ -69,17 +67,13 @@ def is_plain(path: str) -> bool:
     return path.rpartition(".")[2] in _TEXTS
 
 
-def is_packed(path: str) -> bool:
-    return path.rpartition(".")[2].lower() in _PACKED
-
-
 def reason_to_skip(path: str, any_extension: bool) -> str | None:
     """For a file that is met in a folder, a glob or an archive."""
     name = os.path.basename(path)  # noqa: PTH119 (pathlib is slow over 100,000 files)
     if name.startswith(HIDDEN):
         return "hidden"
     if _NOTES.match(name):
-        return "README or licence"
+        return NOTES
     extension = extension_of(name)
     if any_extension or not extension:
         return None
@@ -109,9 +103,3 @@ def folder_fields(path: str) -> Fields:
     for key in fields.keys() & _DAY_KEYS:
         fields.setdefault("date", fields[key])
     return fields
-
-
-def _endings(path: str) -> list[str]:
-    """The last one first."""
-    endings = parts_of(path)[-1].lower().split(".")[:0:-1]
-    return [each if each.isalpha() else _ROTATION.sub("", each) for each in endings]

@@ -1,6 +1,5 @@
 """What a user can say about how files are read."""
 
-import codecs
 from typing import Any
 
 import msgspec
@@ -35,12 +34,9 @@ class ReadOptions(msgspec.Struct, frozen=True, cache_hash=True):
 
     def __post_init__(self) -> None:
         try:
-            codecs.getincrementaldecoder(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
         except LookupError as error:
-            raise UsageError(
-                f"--encoding {self.encoding} is unknown; try gb18030 or big5"
-            ) from error
+            raise UsageError(f"--encoding {self.encoding} is unknown; try gbk or big5") from error
 
     @classmethod
     def for_text(cls, title: object, body: object, outlet: object, date: object) -> "ReadOptions":

@@ -6,12 +6,7 @@ from typing import Any
 
 import msgspec
 
-from mainloc_core.archive.column_names import (
-    Columns,
-    choose_columns,
-    is_beside_the_article,
-    role_of,
-)
+from mainloc_core.archive.column_names import Columns, is_beside_the_article, role_of
 from mainloc_core.archive.columns import ColumnChoice
 from mainloc_core.archive.formats.json_records import STRICT_ERRORS, decode_strictly, line_records
 from mainloc_core.archive.options import ReadOptions
@@ -63,8 +58,8 @@ def picked(
                 type(text) is msgspec.Raw and _IS_CHINESE_STRING(text)
             ):
                 kept = kept and tuple(map(get, kept))
-                cells = get(id_), get(title), get(body), get(date), get(outlet), get(url)
-                yield Entry(member, row, *cells, kept)
+                cells = get(id_), get(title), get(body), get(date), get(outlet), get(url), kept
+                yield Entry(member, row, *cells)
                 continue
         for _, each in parsed([(row, content)], options):
             if isinstance(each, Skip):
@@ -72,7 +67,7 @@ def picked(
                 continue
             if isinstance(each, dict) and type(fields) is dict and len(usual) < _MOST_KEY_SETS:
                 columns = choice.columns(tuple(each), options)
-                if not is_joined and _is_usual(fields.keys(), each, columns, choice):
+                if row > 1 and not is_joined and _is_usual(fields.keys(), each, columns, choice):
                     usual[tuple(fields)] = columns
             yield _entry_of(member, row, each, choice, options)
 
@@ -81,15 +76,12 @@ def with_folder_fields(
     entries: Iterable[Entry], fields: Fields, options: ReadOptions
 ) -> Iterator[Entry]:
     """What a record lacks may be in the names of its folders."""
-    columns = choose_columns(tuple(fields), options)
+    columns = ColumnChoice().columns(tuple(fields), options)
     date, outlet = fields.get(columns.date or ""), fields.get(columns.outlet or "")
     kept = list(map(fields.get, options.keep_columns))
     for entry in entries:
         entry.date, entry.outlet = entry.date or date, entry.outlet or outlet
-        if entry.kept:
-            entry.kept = [
-                given if own is None else own for own, given in zip(entry.kept, kept, strict=True)
-            ]
+        entry.kept = [kept[n] if own is None else own for n, own in enumerate(entry.kept)]
         yield entry
 
 
@@ -107,19 +99,14 @@ def _entry_of(
 ) -> Entry:
     if isinstance(content, Fault):
         return Entry(member, row, body=content.beginning, fault=content.reason)
-    if isinstance(content, Page):
-        nothing_kept = (None,) * len(options.keep_columns)
-        return Entry(member, row, content.url, body=content.html, kept=nothing_kept, is_page=True)
     columns = choice.columns(tuple(content), options)
-    id_, title, _, _, outlet, url = map(content.get, columns[:-1])
-    date = choice.date_of(content, columns)
-    entry = Entry(
-        member, row, id_, title, None, date, outlet, url, tuple(map(content.get, columns.kept))
-    )
+    entry = Entry(member, row, *map(content.get, columns[:-1]))
+    entry.kept, entry.date = tuple(map(content.get, columns.kept)), choice.date_of(content, columns)
+    entry.is_page = isinstance(entry.body, Page)
     try:
         entry.body = choice.body_of(content, columns, options)
     except BadArticleError as error:
-        entry.fault = printable(str(error))
+        entry.body, entry.fault = None, printable(str(error))
     return entry
 
 
@@ -127,13 +114,8 @@ def _is_usual(keys: KeysView[str], record: Fields, columns: Columns, choice: Col
     """Whether any record with these keys is one article, in columns that are not nested."""
     if not (keys <= record.keys() and {*columns[:-1], *columns.kept} - {None} <= keys):
         return False
-    nested = [
-        value
-        for key, value in record.items()
-        if isinstance(value, list | dict) and key != columns.body and not is_beside_the_article(key)
-    ]
+    beside = (key for key in record if key != columns.body and not is_beside_the_article(key))
+    nested = [record[key] for key in beside if isinstance(record[key], list | dict)]
     if role_of(columns.body or "") == "body":  # then only a list of objects can hold more articles
-        return all(
-            isinstance(each, dict) or (each and type(each[0]) is not dict) for each in nested
-        )
+        return all(each and type(each[0]) is not dict for each in nested if type(each) is list)
     return not nested and bool(columns.body or keys <= set(choice.others))

@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -19,9 +19,9 @@ from mainloc_core.archive.content import stored_chunks
 from mainloc_core.archive.decoding import OPENING_BYTES, Text
 from mainloc_core.archive.discovery import InputFile
 from mainloc_core.archive.entries import FileReading
-from mainloc_core.archive.file_names import PAGES, is_packed
+from mainloc_core.archive.file_names import PACKED, PAGES
 from mainloc_core.archive.formats.delimited import delimited_rows, starts_row
-from mainloc_core.archive.formats.detection import Layout, layout_of
+from mainloc_core.archive.formats.detection import layout_of
 from mainloc_core.archive.formats.json_records import decode_line
 from mainloc_core.archive.formats.tables import Table
 from mainloc_core.archive.options import ReadOptions
@@ -31,7 +31,8 @@ from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import is_remote, read_bytes
 
-_PACKING, _PAGE_SLOWNESS = 3, 10  # how much more work a byte is than one of plain text
+# How much more work a byte is than one of plain text.
+_SLOWNESS = dict.fromkeys(PACKED, 3) | dict.fromkeys(PAGES, 10) | {"warc": 30}
 _OPENING_WEIGHT = 1000  # opening a file costs about as much as this many bytes
 _TRIES_IN_A_CHUNK = 200
 _encode = msgspec.json.Encoder().encode
@@ -63,22 +64,22 @@ class Portion(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """About how many bytes of text would be as much work."""
         if self.lines or self.spool:
             return self.end - self.start
-        slowness = _PAGE_SLOWNESS if self.file.extension in (*PAGES, "warc") else 1
-        return self.file.size * slowness * (_PACKING if is_packed(self.file.path) else 1)
+        _, _, ending = self.file.path.replace(".warc.gz", ".warc").rpartition(".")
+        return self.file.size * _SLOWNESS.get(ending.lower(), 1)
 
 
 def group_portions(portions: Sequence[Portion], size: int) -> list[list[Portion]]:
-    """Shards of about `size` bytes, the largest first so that workers finish together."""
+    """Shards of about `size` bytes."""
     shards: list[list[Portion]] = []
-    loads: list[int] = []
+    load = 0
     for portion in portions:
         weight = portion.weight + _OPENING_WEIGHT
-        if not shards or loads[-1] + weight > size:
+        load += weight
+        if not shards or load > size:
             shards.append([])
-            loads.append(0)
+            load = weight
         shards[-1].append(portion)
-        loads[-1] += weight
-    return [shards[n] for n in sorted(range(len(shards)), key=lambda n: -loads[n])]
+    return shards
 
 
 def portion_entries(
@@ -99,38 +100,34 @@ def cut_file(
 
     `keep` stores each spool and says where. A file that cannot be read has only its tally's error.
     """
-    reading = FileReading(file, options, is_for_copy=True)
     # Any fault is met again, and reported, when the file is read through.
     with suppress(Exception):
-        if not (is_remote(file.path) or is_packed(file.path)):
+        if not (is_remote(file.path) or file.path.endswith(PACKED)):
             with closing(OpenFile(file)) as source:
-                if source.lies_plain and (layout := layout_of(source, options)).is_cuttable:
-                    return _cut_in_place(source, layout, file, options, size, resume_at)
+                if cut := _cut_in_place(source, options, size, resume_at):
+                    return cut
+    reading = FileReading(file, options, is_for_copy=True)
     spools = enumerate(_spools_of(reading.entries(), size))
     portions = [Portion(file, 0, weight, spool=keep(n, spool)) for n, (spool, weight) in spools]
     return reading.tally, [] if reading.tally.error else portions
 
 
 def _cut_in_place(
-    source: OpenFile,
-    layout: Layout,
-    file: InputFile,
-    options: ReadOptions,
-    size: int,
-    resume_at: int,
-) -> tuple[FileTally, list[Portion]]:
+    source: OpenFile, options: ReadOptions, size: int, resume_at: int
+) -> tuple[FileTally, list[Portion]] | None:
     """The start is read a second time, by itself, so that the one pass need not parse anything."""
-    reading, text, mark = FileReading(file, options), cast(Text, layout.text), layout.delimiter
+    file, layout = source.file, layout_of(source, options)
+    if not (source.lies_plain and layout.is_cuttable and (text := layout.text)):
+        return None
+    reading, mark = FileReading(file, options), layout.delimiter
     table, again = Table(options, mark), Text(stored_chunks(file), options.encoding)
     choice, _ = reading.choose(_records(again, table, mark, 1), layout)
 
     def may_cut(chunk: bytes, at: int, offset: int) -> bool:
-        return not mark or (
-            offset >= OPENING_BYTES and starts_row(chunk, at, mark, len(table.header))
-        )
+        return offset >= OPENING_BYTES and starts_row(chunk, at, mark, len(table.header))
 
     first = 0 if mark else resume_at
-    cuts = list(_cuts(text.chunks(), first, size, may_cut))
+    cuts = list(_cuts(text.chunks(), first, size, may_cut if mark else lambda *_: True))
     lines = Lines(text.encoding or "utf-8", mark, table.header, choice)
     portions = [Portion(file, start, end, row, lines) for (start, row), (end, _) in pairwise(cuts)]
     return FileTally(Survey(source.content(not mark), reading.description, first > 0)), portions
@@ -164,14 +161,12 @@ def _records(text: Text, table: Table, delimiter: str, first_row: int) -> Iterat
 def _range_entries(
     portion: Portion, lines: Lines, reading: FileReading, options: ReadOptions
 ) -> Iterator[Entry]:
-    is_last = portion.end == portion.file.size
     table = Table(options, lines.delimiter, lines.header if portion.start else ())
     try:
         text = Text(stored_chunks(portion.file, portion.start, portion.end), lines.encoding)
         records = _records(text, table, lines.delimiter, portion.first_row)
-        records = reading.finished(records) if lines.delimiter and is_last else records
         yield from reading.pick(records, lines.choice, "", options)
-        if not is_last and table.header != lines.header:
+        if portion.end < portion.file.size and table.header != lines.header:
             raise UnreadableFileError(
                 f"another header, of as many columns, comes after row {portion.first_row}; "
                 "in a file so large, give each table a file of its own"
@@ -186,7 +181,7 @@ def _spools_of(entries: Iterable[Entry], size: int) -> Iterator[tuple[bytes, int
     weight = 0
     for entry in entries:
         lines.append(_spooled(entry))
-        weight += len(lines[-1]) * (_PAGE_SLOWNESS if entry.is_page else 1)
+        weight += len(lines[-1]) * (_SLOWNESS["html"] if entry.is_page else 1)
         if weight >= size:
             yield b"\n".join(lines), weight
             lines, weight = [], 0

@@ -19,10 +19,6 @@ class BadArticleError(ValueError):
     """Why one record is not an article."""
 
 
-class TruncatedError(UnreadableFileError):
-    """The file stops in the middle of something, as one that is being written does."""
-
-
 class NotNewsError(UnreadableFileError):
     """The file is something else. That is a failure only if it was asked for by itself."""
 
@@ -59,15 +55,12 @@ class Skip(NamedTuple):
         return cls(part, "no article")
 
 
-class Page(NamedTuple):
+class Page(str):
     """HTML whose article is yet to be found, which is slow and so is left to the workers."""
-
-    url: str | None
-    html: str
 
 
 # The row, counting from 1, and what is there. Bytes are a line of JSON that is not parsed yet.
-Record = tuple[int, Fields | bytes | Page | Fault | Skip]
+Record = tuple[int, Fields | bytes | Fault | Skip]
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -96,5 +89,6 @@ def cause_of(error: Exception) -> str:
         raise failure from error
     if isinstance(error, MainlocError) and not isinstance(error, UnreadableFileError):
         raise error
-    is_plain = isinstance(error, UnreadableFileError | OSError)
-    return printable(str(error) if is_plain else f"it is damaged ({type(error).__name__}: {error})")
+    if isinstance(error, UnreadableFileError | OSError):
+        return printable(str(error))
+    return printable(f"it is truncated or damaged ({type(error).__name__}: {error})")

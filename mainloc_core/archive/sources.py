@@ -66,21 +66,19 @@ class OpenFile(Source):
     """An input file, measured while it is read. If it `lies_plain`, any part can be read alone."""
 
     def __init__(self, file: InputFile) -> None:
-        allowance, self._stored = Allowance(file), stored_chunks(file)
-        chunks, is_compressed = decompressed(self._stored, allowance, file)
-        self._meter = Meter(chunks)
-        super().__init__("", file.extension, self._meter, allowance)
+        allowance = Allowance(file)
+        chunks, is_compressed = decompressed(stored_chunks(file), allowance)
+        self.file, self._meter = file, Meter()
+        super().__init__("", extension_of(file.path), self._meter.measured(chunks), allowance)
         self.lies_plain = not (is_compressed or is_remote(file.path))
         self._path = file.path if self.lies_plain else ""
 
     def content(self, can_resume: bool) -> Content:
         """Of all of it, however much its reader took."""
-        deque(self._meter, maxlen=0)
+        deque(self.chunks, maxlen=0)
+        if not self._meter.is_finished:  # a library took the failure for the end
+            raise UnreadableFileError("it is truncated or damaged")
         return self._meter.content(can_resume)
-
-    def close(self) -> None:
-        super().close()
-        self._stored.close()
 
 
 # A member's name, and its bytes, which are not touched until they are asked for.

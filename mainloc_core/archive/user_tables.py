@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from os import fspath
 
 from mainloc_core.archive.cells import cell_text
 from mainloc_core.archive.discovery import look_at
@@ -31,12 +30,10 @@ def read_table(path: Location, headings: Sequence[str] = ()) -> list[tuple[int, 
                 for row, cells in _rows(source, headings)
             ]
     except Exception as error:
-        raise UsageError(f"{fspath(path)} cannot be read: {cause_of(error)}") from error
+        raise UsageError(f"{path} cannot be read: {cause_of(error)}") from error
     for row, cells in rows:
         if any(printable(cell) != cell for cell in cells):
-            raise UsageError(
-                f"{fspath(path)}: row {row}: it holds bytes that are not text; save it as UTF-8"
-            )
+            raise UsageError(f"{path}: row {row}: it has bytes that are not text; save it as UTF-8")
     return [(row, cells) for row, cells in rows if any(cells)]
 
 

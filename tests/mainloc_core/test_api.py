@@ -179,3 +179,10 @@ def test_any_table_that_speaks_arrow_is_read_by_row():
         table["essay"],
     ):
         assert list(locate(given)["city"]) == ["金华市", "洛阳市"]
+
+
+def test_two_columns_that_may_be_the_date_do_not_stop_a_frame():
+    frame = pd.DataFrame(
+        {"body": ["厦门市今天下雨。"], "signed": "2024-08-01", "shown": "2024-08-05"}
+    )
+    assert list(locate(frame)["city"]) == ["厦门市"]

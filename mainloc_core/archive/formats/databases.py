@@ -13,29 +13,25 @@ from mainloc_core.archive.chinese import is_prose
 from mainloc_core.archive.column_names import is_beside_the_article
 from mainloc_core.archive.content import CHUNK
 from mainloc_core.archive.formats.json_records import flattened
-from mainloc_core.archive.formats.tables import TEXT_ROLES, TOP_ROWS, roles_in
+from mainloc_core.archive.formats.tables import TOP_ROWS, roles_in
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import NotNewsError, Record, Skip
 from mainloc_core.archive.sources import Source
 from mainloc_core.errors import UnreadableFileError
 
 _UTC = pa.timestamp("us", "UTC")
+_LIST = "SELECT name, rootpage FROM sqlite_master WHERE type='table' AND name NOT GLOB 'sqlite_*'"
 _BATCH_ROWS, _BATCH_BYTES = 500, 8 << 20
 
 
 def parquet_records(source: Source, options: ReadOptions) -> Iterator[Record]:
-    try:
-        with pa.OSFile(source.on_disk()) as stream:
-            parquet = pq.ParquetFile(
-                stream, buffer_size=CHUNK, pre_buffer=False, coerce_int96_timestamp_unit="us"
-            )
-            rows = (fields for batch in _batches(parquet) for fields in batch.to_pylist())
-            is_nested = any(pa.types.is_struct(field.type) for field in parquet.schema_arrow)
-            yield from enumerate(map(flattened, rows) if is_nested else rows, 1)
-    except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise UnreadableFileError(
-            f"it is not a whole Parquet file, or holds an impossible value: {error}"
-        ) from error
+    with pa.OSFile(source.on_disk()) as stream:
+        parquet = pq.ParquetFile(
+            stream, buffer_size=CHUNK, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+        rows = (fields for batch in _batches(parquet) for fields in batch.to_pylist())
+        is_nested = any(pa.types.is_struct(field.type) for field in parquet.schema_arrow)
+        yield from enumerate(map(flattened, rows) if is_nested else rows, 1)
 
 
 def _batches(parquet: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
@@ -54,23 +50,17 @@ def _batches(parquet: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
 
 
 def sqlite_records(source: Source, options: ReadOptions) -> Iterator[Record]:
-    try:
-        with closing(_connect(source.on_disk())) as database:
-            listed = (
-                "SELECT name, sql LIKE 'CREATE VIRTUAL%' FROM sqlite_master"
-                " WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
-            )
-            tables = dict(database.execute(listed).fetchall())
-            chosen = options.table or _likely_table(database, tables, options)
-            if chosen not in tables:
-                raise UnreadableFileError(f"it has no table {chosen}, only {', '.join(tables)}")
-            for table in tables:
-                if table != chosen:
-                    yield 0, Skip(f"table {table}", "another table is read; see --table")
-            names, rows = _select(database, chosen)
-            yield from enumerate((dict(zip(names, row, strict=True)) for row in rows), 1)
-    except sqlite3.Error as error:
-        raise UnreadableFileError(f"it is not a whole SQLite database: {error}") from error
+    with closing(_connect(source.on_disk())) as database:
+        tables = dict(database.execute(_LIST).fetchall())
+        stored = [name for name, page in tables.items() if page]  # a search index has no page
+        chosen = options.table or _likely_table(database, stored, options)
+        if chosen not in tables:
+            raise UnreadableFileError(f"it has no table {chosen}, only {', '.join(tables)}")
+        for table in tables:
+            if table != chosen:
+                yield 0, Skip(f"table {table}", "another table is read; see --table")
+        names, rows = _select(database, chosen)
+        yield from enumerate((dict(zip(names, row, strict=True)) for row in rows), 1)
 
 
 def _connect(path: str) -> sqlite3.Connection:
@@ -88,34 +78,20 @@ def _select(database: sqlite3.Connection, table: str) -> tuple[list[str], sqlite
     return [column[0] for column in rows.description], rows
 
 
-def _likely_table(
-    database: sqlite3.Connection, is_virtual: dict[str, bool], options: ReadOptions
-) -> str:
-    """The one that shows most of: a title, a name for the text, and sentences.
-
-    A tie goes against a search index, and against a table that is named like comments.
-    """
-    tables = list(is_virtual)
+def _likely_table(database: sqlite3.Connection, tables: list[str], options: ReadOptions) -> str:
+    """The one that shows most of: a title, a name for the text, and sentences."""
 
     def likelihood(table: str) -> float:
-        try:
-            names, rows = _select(database, table)
-        except sqlite3.OperationalError:  # a virtual table whose module is not here
-            return 0
+        names, rows = _select(database, table)
         cells = [cell for row in rows.fetchmany(TOP_ROWS) for cell in row]
-        roles = roles_in(names, options) & TEXT_ROLES if cells else set()
-        has_prose = any(is_prose(any_text(cell)) for cell in cells)
-        signs = sum(("title" in roles, "body" in roles, has_prose))
-        return (
-            signs - 0.5 if signs and (is_virtual[table] or is_beside_the_article(table)) else signs
-        )
+        roles = roles_in(names, options) if cells else set()
+        signs = len(roles & {"title", "body"}) + any(is_prose(any_text(cell)) for cell in cells)
+        return signs and signs - 0.5 * bool(is_beside_the_article(table))
 
     scores = {table: likelihood(table) for table in tables}
     best = [table for table, score in scores.items() if score == max(scores.values()) and score]
     if not best:
         raise NotNewsError(f"none of its tables holds articles: {', '.join(tables)}")
     if len(best) > 1:
-        raise UnreadableFileError(
-            f"the articles may be in the table {' or '.join(best)}; name one with --table"
-        )
+        raise UnreadableFileError(f"{' or '.join(best)} may be the news; name one with --table")
     return best[0]

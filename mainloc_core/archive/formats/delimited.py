@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.formats.tables import CUT, TOP_ROWS, LastCells, NumberedCells, roles_in
@@ -20,9 +21,9 @@ def delimiter_of(text: Text, options: ReadOptions, usual: str) -> str:
     lines = _top_lines(text)
 
     def evidence(mark: str) -> tuple[int, bool, bool, bool]:
-        is_in_all = all(mark in line for line in lines[:-1] or lines)
-        # A tab is seldom part of a text, so one in the first line counts for more than the name.
-        is_tabbed = mark == "\t" and any(mark in line for line in lines[:1])
+        is_in_all = all(mark in line.strip() for line in lines[:-1] or lines)
+        # A tab before any comma counts for more than the file's name.
+        is_tabbed = mark == "\t" and mark in text.opening.partition(",")[0]
         return _roles_named(lines, mark, options), is_in_all, is_tabbed, mark == usual
 
     return max(_DELIMITERS, key=evidence)
@@ -33,9 +34,7 @@ def table_delimiter(text: Text, options: ReadOptions) -> str | None:
     for mark in filter(text.opening[:300].__contains__, _DELIMITERS):
         lines = _top_lines(text)
         counts = {line.strip().count(mark) for line in lines[: max(2, len(lines) - 1)]}
-        is_regular = (
-            len(lines) > 1 if mark == "\t" else len(lines) >= _FEWEST_ROWS and len(counts) == 1
-        )
+        is_regular = lines[1:] if mark == "\t" else len(lines) >= _FEWEST_ROWS and len(counts) == 1
         if (is_regular and 0 not in counts) or _roles_named(lines[:5], mark, options) > 1:
             return mark
     return None
@@ -46,43 +45,51 @@ def _top_lines(text: Text) -> list[str]:
 
 
 def _roles_named(lines: Sequence[str], mark: str, options: ReadOptions) -> int:
-    rows = (
-        line[:_LONGEST_HEADER].split(mark) for line in lines if mark in line and "。" not in line
-    )
-    return max((len(roles_in(cells, options)) for cells in rows), default=0)
+    headers = (line[:_LONGEST_HEADER] for line in lines if mark in line and "。" not in line)
+    return max((len(roles_in(line.split(mark), options)) for line in headers), default=0)
 
 
 def delimited_rows(text: Text, delimiter: str, first_row: int = 1) -> Iterator[NumberedCells]:
     """A row is numbered by the line on which it starts."""
     csv.field_size_limit(LONGEST_RECORD)
-    lines, width = _Lines(text, first_row), 0
-    taken = lines.taken
+    reader = partial(csv.reader, delimiter=delimiter, strict=True, skipinitialspace=True)
+    lines, taken, returned = text.lines(), list[str](), deque[str]()
+    row, escaped_row, width = first_row, 0, 0
     most_rows = 0.5 if delimiter == "\t" else 0.99  # as a share of the lines within quotes
+
+    def feed() -> Iterator[str]:
+        """Lines are remembered until their row is finished."""
+        taken.clear()
+        while line := returned.popleft() if returned else next(lines, ""):
+            taken.append(line)
+            yield line.replace('\\"', '""') if escaped_row == row else line
+
     while True:
         try:
-            for cells in csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True):
+            for cells in reader(feed()):
                 if len(taken) > 1 and _share_of_rows(taken, delimiter, width) > most_rows:
                     break
-                width = len(cells) or width
-                cells = cells if taken[-1][-1] == "\n" else LastCells(cells)
-                yield lines.finish_row(), cells
+                yield row, cells if taken[-1][-1] == "\n" else LastCells(cells)
+                row, width = row + len(taken), len(cells) or width
+                taken.clear()
             else:
                 return
         except csv.Error as error:
-            if lines.try_backslashes():
+            if escaped_row != row and '\\"' in taken[-1]:  # as Spark and MySQL write a quote
+                escaped_row = row
+                returned.extendleft(reversed(taken))
                 continue
             is_stray = _share_of_rows(taken, delimiter, width) > 0.5
             # The writers of TSV seldom quote, so there a last line may be whole as it is.
             if "end of data" in str(error) and not is_stray and (delimiter != "\t" or taken[1:]):
                 if sum(map(len, taken)) > LONGEST_ARTICLE:
-                    raise UnreadableFileError(
-                        f"row {lines.row} has a quotation mark that is never closed"
-                    ) from error
-                yield lines.row, LastCells([taken[0] + CUT])
+                    raise UnreadableFileError(f"row {row} has an open quotation mark") from error
+                yield row, LastCells([taken[0] + CUT])
                 return
         # A stray quotation mark must not swallow the rows after its own.
-        cells = taken[0].rstrip("\n").split(delimiter)
-        yield lines.give_back_all_but_first(), cells
+        returned.extendleft(reversed(taken[1:]))
+        yield row, taken[0].rstrip("\n").split(delimiter)
+        row += 1
 
 
 def starts_row(data: bytes, at: int, delimiter: str, width: int) -> bool:
@@ -117,36 +124,3 @@ def _share_of_rows(lines: Sequence[str], delimiter: str, width: int) -> float:
         return is_alike or delimiter == "\t"
 
     return sum(map(is_row, later)) / max(len(later), 1)
-
-
-class _Lines:
-    """Lines that are remembered until their row is finished."""
-
-    def __init__(self, text: Text, first_row: int) -> None:
-        self.taken: list[str] = []
-        self._lines, self._returned, self.row = text.lines(), deque[str](), first_row
-        self._escaped_row = 0
-
-    def __iter__(self) -> Iterator[str]:
-        while line := self._returned.popleft() if self._returned else next(self._lines, ""):
-            self.taken.append(line)
-            yield line.replace('\\"', '""') if self._escaped_row == self.row else line
-
-    def try_backslashes(self) -> bool:
-        """Whether to read the row again as Spark and MySQL write it, with \\" for a quote."""
-        if self._escaped_row == self.row or '\\"' not in self.taken[-1]:
-            return False
-        self._escaped_row = self.row
-        self._returned.extendleft(reversed(self.taken))
-        self.taken.clear()
-        return True
-
-    def finish_row(self) -> int:
-        row, self.row = self.row, self.row + len(self.taken)
-        self.taken.clear()
-        return row
-
-    def give_back_all_but_first(self) -> int:
-        self._returned.extendleft(self.taken[:0:-1])
-        del self.taken[1:]
-        return self.finish_row()

@@ -10,7 +10,6 @@ from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.file_names import (
     LINES_OF_JSON,
     MARKDOWN,
-    NAME_THE_FORMAT,
     NEEDS_WEB,
     NOT_READ,
     PAGES,
@@ -32,12 +31,10 @@ from mainloc_core.errors import UnreadableFileError
 _SIGNATURE = re.compile(
     rb"(?P<parquet>PAR1)|(?P<sqlite>SQLite format 3\0)|(?P<warc>WARC/[01])|(?P<zip>PK[\3\5][\4\6])"
     rb"|(?P<xlsx>\xd0\xcf\x11\xe0)|(?P<pdf>%PDF)|(?P<rar>Rar!\x1a)|(?P<_7z>7z\xbc\xaf)"
-    rb"|(?P<rtf>\{\\rtf)|(?P<feather>ARROW1)|(?P<pkl>\x80[\2-\5])|(?P<dta><stata_dta>)"
-    rb"|(?P<mdb>\0\1\0\0Standard)|(?P<tar>.{257}ustar[\0 ])",
+    rb"|(?P<rtf>\{\\rtf)|(?P<dta><stata_dta>)|(?P<tar>.{257}ustar[\0 ])",
     re.S,
 )
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
-_SQL = re.compile(r"^(CREATE TABLE|INSERT INTO|-- (MySQL|PostgreSQL|MariaDB) )", re.M)
 # Below a few lines of anything: an array of objects, or an object that goes on over its line.
 _JSON_DOCUMENT = re.compile(r'(?:[^{\n]*\n){0,3}(?:\[\s*[{\]]|\{\s*\n\s*"|\{.*+(?<=[\[{])\n)')
 _JSON_LINE = re.compile(r'^\ufeff?\{ *"', re.M)
@@ -86,8 +83,10 @@ class Layout(NamedTuple):
 def layout_of(source: Source, options: ReadOptions) -> Layout:
     """A binary format is known by its content, whatever the name or --format says."""
     text, format_ = None, options.format
-    if signature := _SIGNATURE.match(source.start):
-        format_ = _binary_format(str(signature.lastgroup).lstrip("_"), source)
+    # An old Word file starts as an old workbook does.
+    if source.extension != "doc" and (signature := _SIGNATURE.match(source.start)):
+        kind = str(signature.lastgroup).lstrip("_")
+        format_ = _zipped_format(source) if kind == "zip" else kind
     elif not format_ and source.extension in (*NOT_READ, "parquet"):
         format_ = source.extension
     elif format_ not in _BINARY_READERS:
@@ -112,15 +111,9 @@ def read_records(source: Source, layout: Layout, options: ReadOptions) -> Iterat
     return _TEXT_READERS[layout.format](layout.text, options)
 
 
-def _binary_format(format_: str, source: Source) -> str:
-    if format_ != "zip":
-        is_word = format_ == "xlsx" and source.extension == "doc"  # old Office files start alike
-        return "doc" if is_word else format_
-    try:
-        with zipfile.ZipFile(source.on_disk()) as archive:
-            sizes = {info.filename: info.file_size for info in archive.infolist()}
-    except zipfile.BadZipFile as error:
-        raise UnreadableFileError(f"it is not a whole zip archive or workbook: {error}") from error
+def _zipped_format(source: Source) -> str:
+    with zipfile.ZipFile(source.on_disk()) as archive:
+        sizes = {info.filename: info.file_size for info in archive.infolist()}
     if sizes.keys() & _WORKBOOK_PARTS or b"opendocument.spreadsheet" in source.start[:200]:
         source.allowance.spend(sum(sizes.values()))
         return "xlsx"
@@ -140,11 +133,8 @@ def _text_format(extension: str, text: Text, options: ReadOptions) -> str:
     if extension not in MARKDOWN and (delimiter := table_delimiter(text, options)):
         return "tsv" if delimiter == "\t" else "csv"
     if extension not in ("txt", *MARKDOWN):
-        if _SQL.search(opening):
-            raise NotNewsError(f"it is {NOT_READ['sql']}")
-        raise (UnreadableFileError if is_prose(opening) else NotNewsError)(
-            f"it is {UNKNOWN_FORMAT}; {NAME_THE_FORMAT}"
-        )
+        kind = UnreadableFileError if is_prose(opening) else NotNewsError
+        raise kind(f"it is {UNKNOWN_FORMAT}")
     if _ENDS_WITH_NUMBER.search(opening):
         return "blocks"
     plain_texts.check_is_one_article(opening)
@@ -169,9 +159,7 @@ def _markup_format(extension: str, opening: str) -> str | None:
     if extension in PAGES or not opening.startswith("<"):
         return "html" if extension in PAGES else None
     if extension in WORKBOOKS or "office:spreadsheet" in opening[:600]:
-        raise UnreadableFileError(
-            "it is a table in HTML or XML, not a workbook; open it in Excel and save it as xlsx"
-        )
+        raise UnreadableFileError("it is a table in HTML or XML; in Excel, save it as xlsx")
     if _HTML.match(opening if extension == "xml" else opening.lower()):
         return "html"
     if xml_records.DOC_START.search(opening) and "<field name=" not in opening:

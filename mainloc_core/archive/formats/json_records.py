@@ -13,7 +13,7 @@ from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import choose_columns, is_beside_the_article, role_of
 from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import LONGEST_RECORD, Fault, Fields, Record, Skip, TruncatedError
+from mainloc_core.archive.records import LONGEST_RECORD, Fault, Fields, Record, Skip
 from mainloc_core.errors import UnreadableFileError
 
 # Numbers stay as they were written. NaN is what pandas leaves in an empty field.
@@ -79,9 +79,8 @@ def document_records(text: Text, options: ReadOptions) -> Iterator[Record]:
             continue
         try:
             value, at = _LENIENT.raw_decode(buffer, start)
-            contents: list[Any] = (
-                records_in(value, options) if open_arrays or not is_in_wrapper else []
-            )
+            is_record = open_arrays or not is_in_wrapper
+            contents: list[Any] = records_in(value, options) if is_record else []
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "it is nested too deeply")
             contents = [Fault.of(f"broken JSON: {cause}", buffer[start : start + 100])]
@@ -89,22 +88,18 @@ def document_records(text: Text, options: ReadOptions) -> Iterator[Record]:
                 at = end
             elif len(buffer) - start > LONGEST_RECORD:
                 if open_arrays or not _ARRAY_OF_OBJECTS.search(buffer, start):
-                    raise UnreadableFileError(
-                        f"record {row} is too long, or broken JSON"
-                    ) from error
+                    raise UnreadableFileError(f"record {row} is too long or broken") from error
                 contents, at, is_in_wrapper = [], start + 1, True
             elif more := stream.read(len(buffer) - start + _READ_AT_ONCE):
                 contents, buffer, at = [], buffer[start:] + more, 0
             elif row > 1 and buffer[start:].rstrip().endswith("]" if open_arrays else "}"):
                 at, open_arrays = len(buffer), 0
             else:
-                raise TruncatedError(
-                    f"record {row} is truncated or broken JSON: {cause}"
-                ) from error
+                raise UnreadableFileError(f"record {row} is truncated or bad: {cause}") from error
         yield from enumerate(contents, row)
         row += len(contents)
     if open_arrays > 0:
-        raise TruncatedError(f"it is truncated after record {row - 1}")
+        raise UnreadableFileError(f"it is truncated after record {row - 1}")
 
 
 def _next_element(buffer: str, broken: int, after: int) -> int:
@@ -121,7 +116,8 @@ def records_in(value: Any, options: ReadOptions) -> list[Fields]:
         return [each for part in value for each in records_in(part, options)] if is_objects else []
     if not isinstance(value, dict):
         return []
-    if not any(_text_keys(value, options)):
+    columns = choose_columns(tuple(value), options)
+    if not (columns.title or columns.body):
         value = {key: _parsed_again(held) for key, held in value.items()}
     if {dict, list}.isdisjoint(map(type, value.values())):
         return [value]
@@ -140,11 +136,6 @@ def flattened(fields: Fields, depth: int = _DEEPEST) -> Fields:
     return fields | nested if nested else fields
 
 
-def _text_keys(fields: Fields, options: ReadOptions) -> tuple[str | None, str | None]:
-    columns = choose_columns(tuple(fields), options)
-    return columns.title, columns.body
-
-
 def _parsed_again(value: Any) -> Any:
     """Queues and some APIs put JSON in a string."""
     if isinstance(value, str) and value.startswith(('{"', '[{"')):
@@ -157,7 +148,7 @@ def _articles_in(holder: Fields, options: ReadOptions) -> list[Fields]:
     """Those listed anywhere in an object, and any above or beside them that has their keys."""
     if rows := _table_in(holder):
         return records_in(rows, options)
-    title, body = _text_keys(holder, options)
+    _, title, body, *_ = choose_columns(tuple(holder), options)
     has_body = options.body_column or role_of(body or "") == "body"
     has_text = has_body and isinstance(text := holder.get(body or ""), str) and not text.isascii()
     listed: list[Fields] = []
@@ -205,10 +196,9 @@ def _table_in(holder: Fields) -> list[Fields]:
         return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     values, roles = list(holder.values()), set(map(role_of, holder))
     if values and all(isinstance(each, dict) and each for each in values):
-        if all(each.keys() == values[0].keys() for each in values) and all(
-            map(str.isdecimal, values[0])
-        ):
-            return [{key: held[row] for key, held in holder.items()} for row in values[0]]
+        rows = values[0].keys()
+        if all(each.keys() == rows for each in values) and all(map(str.isdecimal, rows)):
+            return [{key: held[row] for key, held in holder.items()} for row in rows]
         shared = set.intersection(*map(set, values))
         is_by_id = roles == {None} and not any(map(is_beside_the_article, holder))
         return values if is_by_id and len(values) > 1 and len(shared) > len(values[0]) / 2 else []

@@ -54,10 +54,6 @@ def is_labelled(opening: str) -> bool:
     return bool((texts and roles["title"]) or (roles["body"] and is_known)) or roles["title"] > 1
 
 
-def labelled_article(text: str) -> Fields:
-    return _fields_of(list(_parts(text.splitlines(True)))[1:])
-
-
 def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     """An article starts where the first label comes again, if a title or text follows closely.
 
@@ -107,11 +103,10 @@ def _fields_of(parts: Sequence[Part]) -> Fields:
     body, lines = "body", list[str]()
     for part in parts:
         role, (own, _, below) = role_of(part.name), part.text.partition("\n")
+        is_within_body = "body" in roles and (role in {*roles, None} or below)
         if role == "body" and role not in roles:
             body, lines = part.name, [*part.lines]
-        elif ("body" in roles and (role in {*roles, None} or below)) or (
-            not role and is_prose(own)
-        ):
+        elif is_within_body or (not role and is_prose(own)):
             lines += part.written, *part.lines
         elif role == "summary":
             fields[part.name] = part.text

@@ -3,7 +3,6 @@
 import io
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,16 +12,9 @@ from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.decoding import Text, encoding_of
 from mainloc_core.archive.formats.plain_texts import titled
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import (
-    LONGEST_RECORD,
-    Entry,
-    Fault,
-    Page,
-    Record,
-    Skip,
-    TruncatedError,
-)
+from mainloc_core.archive.records import LONGEST_RECORD, Entry, Fault, Fields, Page, Record, Skip
 from mainloc_core.archive.sources import Source
+from mainloc_core.errors import UnreadableFileError
 from mainloc_core.text.folding import printable
 
 _WITH_CONTENT = ("response", "resource", "conversion")  # the rest is the crawler's bookkeeping
@@ -48,7 +40,6 @@ def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
     """A row is a record's number in the file, counting those that are not pages."""
     from warcio.archiveiterator import WARCIterator
 
-    passed_over = Counter[str]()
     for row, record in enumerate(WARCIterator(stream_of(source.chunks)), 1):
         if record.rec_type not in _WITH_CONTENT:
             continue
@@ -60,15 +51,13 @@ def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
         while record.raw_stream.read(1 << 16):
             pass
         if getattr(record.raw_stream, "limit", 0):
-            raise TruncatedError(f"it is truncated in record {row}")
+            raise UnreadableFileError(f"it is truncated in record {row}")
         if not content:
-            passed_over["not pages" if is_success else "redirects or errors"] += 1
+            yield row, Skip(f"record {row}", "not a page" if is_success else "a redirect or error")
         elif record.rec_type == "conversion":
             yield row, {"url": url, **titled(content.decode("utf-8", "ignore"))}
         else:
             yield row, _page(url, content, kind, options)
-    for what, count in passed_over.items():
-        yield 0, Skip(f"{count:,} of its records ({what})", "no article")
 
 
 def _content_of(record: Any) -> bytes:
@@ -80,16 +69,14 @@ def _content_of(record: Any) -> bytes:
     content: bytes = record.content_stream().read(LONGEST_RECORD + 1)
     if packing not in ("br", "zstd"):
         return content
-    headers = {"Content-Encoding": packing}
+    reply = HTTPResponse(io.BytesIO(content), {"Content-Encoding": packing}, preload_content=False)
     try:
-        return HTTPResponse(io.BytesIO(content), headers, preload_content=False).read(
-            LONGEST_RECORD + 1
-        )
+        return reply.read(LONGEST_RECORD + 1)
     except DecodeError:  # some crawlers store a page unpacked, under its old header
         return content
 
 
-def _page(url: str | None, content: bytes, kind: str, options: ReadOptions) -> Page | Fault:
+def _page(url: str | None, content: bytes, kind: str, options: ReadOptions) -> Fields | Fault:
     from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
     if len(content) > LONGEST_RECORD:
@@ -100,7 +87,7 @@ def _page(url: str | None, content: bytes, kind: str, options: ReadOptions) -> P
     is_trusted = declared in ("gb18030", "big5hkscs") and not found.startswith("utf")
     codec = options.encoding or (declared if declared and is_trusted else found)
     # Pages are often pasted together from parts in two encodings, and the article is one part.
-    return Page(url, content.decode(codec, "ignore"))
+    return {"url": url, "body": Page(content.decode(codec, "ignore"))}
 
 
 def article_in_page(entry: Entry) -> Entry:
@@ -131,15 +118,10 @@ def article_in_page(entry: Entry) -> Entry:
     time = re.search(rf"{found.date}T[\d:.]+(Z|[+-]\d\d:?\d\d)", html) or _TIME.search(byline)
     source = _SOURCE.search(byline)
     site = found.hostname if re.search("版[权權]|©", found.sitename or "©") else found.sitename
-    return replace(
-        entry,
-        id=entry.id or found.url,
-        url=entry.id or found.url,
-        title=title,
-        body=found.text,
-        date=time[0] if time else found.date or entry.date,
-        outlet=source[1] if source else site or entry.outlet,
-    )
+    entry.id = entry.url = entry.id or found.url
+    entry.date = time[0] if time else found.date or entry.date
+    entry.outlet = source[1] if source else site or entry.outlet
+    return replace(entry, title=title, body=found.text)
 
 
 def _headline(found: str, stated: str) -> str:

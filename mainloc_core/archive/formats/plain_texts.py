@@ -3,23 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
-from mainloc_core.archive.chinese import chinese_in, is_prose
+from mainloc_core.archive.chinese import chinese_in
 from mainloc_core.archive.column_names import role_of
 from mainloc_core.archive.decoding import Text
-from mainloc_core.archive.formats.labelled import DIVIDER, is_labelled, labelled_article
+from mainloc_core.archive.formats.labelled import DIVIDER, is_labelled, labelled_records
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import Fields, Record, Skip
 from mainloc_core.errors import UnreadableFileError
 
 _LONGEST_TITLE, _GREAT_LENGTH = 100, 10_000
-_DIVIDER, _BLANK_LINES = re.compile(f"^{DIVIDER}", re.M), re.compile(r"\n\s*\n")
-_AFTER_BLANK = re.compile(r"^[^\S\n]*\n(?=[^\S\n]*\S)", re.M)
-_SENTENCE_ENDS = ("：", "．", "，")
+_DIVIDER, _GAP = re.compile(rf"\n{DIVIDER}", re.M), re.compile(r"\n\s*\n")
+_ONE_BLANK, _TWO_BLANKS = (re.compile(rf"^([^\S\n]*\n){{{n}}}(?=.*\S)", re.M) for n in (1, 2))
 _HEADLINE = re.compile(r"(?!\s)(?:[^\u4e00-\u9fff]*+[\u4e00-\u9fff]){6}")
-# Indented, numbered, or like a sentence, a label or a question.
-_SUBHEAD = re.compile(r"\s|\W?[一二三四五六七八九十\d]+[、）).．]|.*，|.{,3}：|.*？\s*\n")
+_NUMBERED = re.compile(r"\W?[一二三四五六七八九十]+[、）)]")
+_LIKE_PROSE = re.compile(r"\n*+(\s|\W?\d+[、）).．]|.*，|.{,3}：|.*？\s*\n)")
 # Long, or not indented and starting as news does: with a dateline, or by saying when.
 _ARTICLE_LINE = re.compile(
     r".{250}|(?!\s)[^。]{,24}?([社报報网網] ?[电電讯訊]|[近昨今\d][日天晚]|日前)"
@@ -32,6 +31,13 @@ _HEADING = re.compile(r"#(?<![^\n]#)(#{0,5}) +(.*)")  # so written, it is sought
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n---\n", re.S)
 _LINK = re.compile(r"(!?)\[([^\[\]\n]*+)\]\([^()\s]*(?: [^()\n]*)?\)")
 
+# Where a block starts, in the words that tell the user.
+_DIVIDED, _SPACED, _DATED = "dividing line", "blank line", "title with a date or a link"
+_BELOW_TWO, _BELOW_ONE = "title below two blank lines", "title below a blank line"
+_UNMARKED = "short line with no full stop, even a subhead, unless you part them with lines of ---"
+_BETWEEN = {_DIVIDED: re.compile(DIVIDER), _SPACED: re.compile(r"\s*$")}
+_AT_TITLES = {_DATED: _BYLINE, _BELOW_TWO: _TWO_BLANKS, _BELOW_ONE: _ONE_BLANK}
+
 
 def titled(text: str) -> Fields:
     """The first line is the title, if there is more and it is short enough."""
@@ -42,8 +48,10 @@ def titled(text: str) -> Fields:
 
 
 def article_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    if whole := text.whole().strip():
-        yield 1, labelled_article(whole) if options.format and is_labelled(whole) else titled(whole)
+    if options.format and is_labelled(text.opening.lstrip()):
+        yield from labelled_records(text, options)
+    elif whole := text.whole().strip():
+        yield 1, titled(whole)
 
 
 def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
@@ -54,86 +62,84 @@ def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
 def block_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     if text.opening.lstrip().startswith(("#", "---")) and len(_HEADING.findall(text.opening)) > 1:
         return markdown_records(text, options)
-    return enumerate(map(_dated, map(titled, _blocks(text.lines(), text.opening))), 1)
+    blocks = filter(str.strip, _blocks(text.lines(), _parting_of(text.opening.lstrip())))
+    return enumerate(map(_dated, map(titled, blocks)), 1)
 
 
 def check_is_one_article(opening: str) -> None:
-    """Refuse a list of headlines, a series of articles, or a great length."""
+    """Refuse a list, a series of titled blocks, or a great length."""
     lines = list(filter(str.strip, opening.split("\n")))
-    titles = list(filter(_is_title, lines))
-    is_titled = len(titles) > 1 and titles[0] == lines[0]
-    if len(titles) > 0.8 * len(lines) and _are_most(_HEADLINE.match, lines, 3):
-        sign, format_ = "its lines look like headlines", "lines"
-    elif not titles and _are_most(_ARTICLE_LINE.match, lines, 5):
-        sign, format_ = "its lines start as articles do, or are as long", "lines"
-    elif is_titled and len(titles) > 4 and _is_series(opening):
-        sign, format_ = "it is a series of texts, each with its title", "blocks"
-    elif len(opening) > _GREAT_LENGTH:
-        sign, format_ = "it is very long", "blocks" if is_titled else "lines"
-    else:
+    titles = [line for line in lines if "。" not in line]
+    is_long, is_titled = len(opening) > _GREAT_LENGTH, _is_title(lines[0])
+    is_list = len(titles) > 0.9 * len(lines) and _are_most(_HEADLINE.match, lines, 5)
+    is_list |= not is_titled and _are_most(_ARTICLE_LINE.match, lines, 5)
+    if not (is_list or is_long or (is_titled and titles[2:] and _is_series(opening, len(titles)))):
         return
+    parting = _parting_of(opening)
+    cure = f"blocks starts one at each {parting}"
+    if is_list or (parting == _SPACED and not _GAP.search(opening.strip())):
+        cure = "lines reads one from each line"
     raise UnreadableFileError(
-        f"it may hold many articles: {sign}. Give --format {format_} if it does, "
-        "or --format article if it is one"
+        f"it may hold many articles: --format {cure}; --format article reads it as one"
     )
 
 
-def _is_series(opening: str) -> bool:
-    """Three blocks with a divider, date or link each, or seven with a headline."""
-    blocks = list(_blocks(opening.splitlines(True), opening))
-    is_marked = is_prose if _DIVIDER.search(opening) else _BYLINE.search
-    return _are_most(is_marked, blocks, 3) or _are_most(
-        lambda b: not _SUBHEAD.match(b.lstrip("\n")), blocks, 7
-    )
+def _is_series(opening: str, titles: int) -> bool:
+    """Three titled blocks, or eight if they are parted only as an article's sections are."""
+    parting = _parting_of(opening)
+    blocks = _blocks(opening.splitlines(True), parting)
+    if parting not in (_BELOW_ONE, _UNMARKED):
+        return _are_most(_is_titled_text, list(blocks), 3)
+    candidates = list(blocks) if titles >= 8 else []
+    return _are_most(lambda b: _is_titled_text(b) and not _LIKE_PROSE.match(b), candidates, 8)
+
+
+def _is_titled_text(block: str) -> bool:
+    title, _, text = block.strip().partition("\n")
+    return _is_title(title) and not _NUMBERED.match(title) and "。" in text
 
 
 def _are_most(test: Callable[[str], object], parts: list[str], fewest: int) -> bool:
-    return len(parts) >= fewest and sum(map(bool, map(test, parts))) >= max(
-        fewest, 0.7 * len(parts)
-    )
+    needed = max(fewest, 0.7 * len(parts))
+    return len(parts) >= needed and sum(map(bool, map(test, parts))) >= needed
 
 
 def _is_title(line: str) -> bool:
     is_short = len(line) <= _LONGEST_TITLE and "。" not in line and "；" not in line
-    return is_short and not line.rstrip().endswith(_SENTENCE_ENDS)
+    return is_short and not line.rstrip().endswith(("：", "．", "，"))
 
 
-def _blocks(lines: Iterable[str], opening: str) -> Iterator[str]:
-    """Parted by dividing lines; or by blank lines, if each part has a text below its title."""
-    parts = _BLANK_LINES.split(opening.strip())
-    whole = sum("。" in part.partition("\n")[2] for part in parts)
-    divides: Callable[[str], object]
+def _parting_of(opening: str) -> str:
+    """The first article shows it. A title is told by more blank lines above it than below."""
+    heading = "".join(takewhile(_is_title, opening.splitlines(True)))
     if _DIVIDER.search(opening):
-        divides = _DIVIDER.match
-    elif whole > max(1, 0.9 * len(parts)):
-        divides = str.isspace
-    else:
-        return _from_titles(lines, opening)
-    groups = groupby(lines, lambda line: not divides(line))
-    return filter(str.strip, ("".join(group) for is_text, group in groups if is_text))
+        return _DIVIDED
+    if _BYLINE.search(heading):
+        return _DATED
+    parts = _GAP.split(opening.strip())
+    if not heading or sum(map(_is_titled_text, parts)) > max(1, 0.8 * len(parts)):
+        return _SPACED
+    spaced = _BELOW_TWO if _GAP.search(heading) else _BELOW_ONE
+    return spaced if len(_AT_TITLES[spaced].findall(opening)) > 1 else _UNMARKED
 
 
-def _from_titles(lines: Iterable[str], opening: str) -> Iterator[str]:
-    """If several titles have a date or a link, or follow a blank line, the others are subheads."""
-    headings = [run for is_heading, run in _runs(opening.splitlines(True)) if is_heading]
-    tests = (_BYLINE.search, _AFTER_BLANK.search, str.strip)
-    starts_block = next((t for t in tests if sum(map(bool, map(t, headings))) > 1), str.strip)
-    block = ""
-    for is_heading, run in _runs(lines):
-        if block.strip() and is_heading and starts_block(run):
+def _blocks(lines: Iterable[str], parting: str) -> Iterator[str]:
+    if mark := _BETWEEN.get(parting):
+        groups = groupby(lines, lambda line: not mark.match(line))
+        yield from ("".join(group) for is_text, group in groups if is_text)
+        return
+    block, starts_block = "", _AT_TITLES[parting].search if parting in _AT_TITLES else str.strip
+    for is_heading, group in groupby(lines, _is_title):
+        run = "".join(group)
+        if block and is_heading and starts_block(run):
             # What stands above a blank line, such as an editor's name, ends the article before.
-            title = _AFTER_BLANK.search(_BYLINE.split(run)[0])
-            yield block + run[: title.start() if title else 0]
-            block = run[title.start() if title else 0 :]
-        else:
-            block += run
-    if block.strip():
-        yield block
-
-
-def _runs(lines: Iterable[str]) -> Iterator[tuple[bool, str]]:
-    """Of lines that are blank or like titles, and of the paragraphs between them."""
-    return ((key, "".join(run)) for key, run in groupby(lines, _is_title))
+            above = _BYLINE.split(run)[0]
+            blank = _TWO_BLANKS.search(above) or _ONE_BLANK.search(above)
+            cut = blank.start() if blank else 0
+            yield block + run[:cut]
+            block, run = "", run[cut:]
+        block += run
+    yield block
 
 
 def _dated(fields: Fields, otherwise: str | None = None) -> Fields:
@@ -175,6 +181,5 @@ def _sections(whole: str) -> list[str]:
 
 def _unmarked(markdown: str) -> str:
     """Without the marks of headings and emphasis, pictures, or the addresses of links."""
-    if "](" in markdown:
-        markdown = _LINK.sub(lambda link: "" if link[1] else link[2], markdown)
+    markdown = _LINK.sub(lambda link: "" if link[1] else link[2], markdown)
     return _HEADING.sub(lambda heading: heading[2].rstrip(" #"), markdown).replace("**", "").strip()

@@ -72,18 +72,14 @@ class Table:
             at = find_header([cells for _, cells in top], self._options)
             width = mode([len(cells) for _, cells in top] or [0])
             self._use_header([""] * width if at is None else top[at][1])
-            unit, notes = "line" if self._delimiter else "row", set()
-            for number, (row, cells) in enumerate(top[: 0 if at is None else at + 1]):
-                if number == at and not roles_in(cells, self._options):
-                    yield row, Skip(f"{unit} {row}", "taken for a header")
-                elif number != at and (
-                    _width_of(cells) < max(2, self._needed) or _are_words(cells)
-                ):
-                    notes.add(row)
+            unit = "line" if self._delimiter else "row"
+            if at is not None and not roles_in((header := top.pop(at))[1], self._options):
+                yield header[0], Skip(f"{unit} {header[0]}", "taken for a header")
+            for row, cells in top[: at or 0]:
+                if _width_of(cells) < max(2, self._needed) or _are_words(cells):
+                    top.remove((row, cells))
                     yield row, Skip(f"{unit} {row}", "above the header")
-            rows = chain(
-                (each for n, each in enumerate(top) if n != at and each[0] not in notes), rows
-            )
+            rows = chain(top, rows)
         for row, cells in rows:
             text = cells[self._text_at] if len(cells) == len(self._names) else None
             if type(cells) is list and type(text) is str and len(text) > 20:

@@ -1,14 +1,13 @@
 """Workbooks: xlsx, xls, xlsb and ods. Every sheet is read or reported as skipped."""
 
-import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
-from xml.etree.ElementTree import iterparse
 
 from mainloc_core.archive.chinese import chinese_in
 from mainloc_core.archive.column_names import role_of
@@ -27,19 +26,19 @@ from mainloc_core.archive.sources import Source
 from mainloc_core.errors import UnreadableFileError
 
 _LABEL, _LONGEST_NOTE = 10, 50  # Chinese characters
-_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-
-Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cells
+_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')  # in ods, of which the library is silent
 
 
 class Sheet:
     """Its rows are numbered on from those of the sheets that were read before it."""
 
-    def __init__(self, cells: Any, merges: Sequence[Merge], is_hidden: bool) -> None:
+    def __init__(self, cells: Any, merges: Any, is_hidden: bool) -> None:
         self.name: str = cells.name
         self.height: int = cells.end[0] + 1 if cells.end else 0
         self.is_hidden, self._cells = is_hidden, cells
-        self._last_rows = {start: end[0] for start, end in merges}
+        self._merges = defaultdict(list)  # the column and the last row, by the first row
+        for (row, column), (last, _) in merges or ():
+            self._merges[row].append((column, last))
         self.top = [cells for _, cells in islice(self.rows(0), TOP_ROWS)]
         columns = list(zip(*self.top, strict=True))
         amounts = [median(chinese_in(str(cell)) for cell in cells[-3:]) for cells in columns]
@@ -62,8 +61,6 @@ class Sheet:
     def rows(self, rows_before: int) -> Iterator[NumberedCells]:
         """Those that are not blank. Cells merged down a column all have the first one's value."""
         margin = [""] * (self._cells.start[1] if self._cells.start else 0)
-        last_rows = self._last_rows
-        merging_rows = {row for row, _ in last_rows}
         merged: dict[int, tuple[Any, int]] = {}  # the value and the last row, by column
         for row, some in enumerate(self._cells.iter_rows()):
             cells = margin + some
@@ -72,9 +69,9 @@ class Sheet:
             for column, (value, last) in merged.items():
                 if row <= last:
                     cells[column] = value
-            if row in merging_rows:
-                starting = (column for column in range(len(cells)) if (row, column) in last_rows)
-                merged |= {at: (cells[at], last_rows[row, at]) for at in starting}
+            for column, last in self._merges.get(row, ()):
+                if column < len(cells):
+                    merged[column] = cells[column], last
             yield rows_before + row + 1, cells
 
 
@@ -86,39 +83,18 @@ def sheets_of(source: Source) -> Iterator[Sheet]:
         with Path(source.on_disk()).open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)  # by content, whatever the extension
         is_ods = b"opendocument" in source.start[:200]
-        merges = _ods_merges(source.on_disk()) if is_ods else {}
+        content = zipfile.Path(source.on_disk(), "content.xml").read_bytes() if is_ods else b""
+        if _MERGED_DOWN.search(content):
+            raise UnreadableFileError("it has cells merged down a column; save it as xlsx")
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
                 cells = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
-                own = merges.get(about.name) if is_ods else cells.merged_cell_ranges
-                yield Sheet(cells, own or (), about.visible != SheetVisibleEnum.Visible)
+                merges = None if is_ods else cells.merged_cell_ranges
+                yield Sheet(cells, merges, about.visible != SheetVisibleEnum.Visible)
     except CalamineError as error:
         raise UnreadableFileError(
             f"it is not a whole workbook, or it has a password ({error}); save it again as xlsx"
         ) from error
-
-
-def _ods_merges(path: str) -> dict[str, list[Merge]]:
-    """By sheet, those that go down a column. The library does not tell them for ods."""
-    merges: dict[str, list[Merge]] = {}
-    with zipfile.ZipFile(path) as book:
-        content = book.read("content.xml")
-    if not re.search(rb'number-rows-spanned="(?!1")', content):
-        return merges
-    own: list[Merge] = []
-    row = 0
-    for _, element in iterparse(io.BytesIO(content)):
-        if element.tag == f"{_ODS_TABLE}table":
-            merges[element.attrib[f"{_ODS_TABLE}name"]], own, row = own, [], 0
-        elif element.tag == f"{_ODS_TABLE}table-row":
-            column = 0
-            for cell in element:
-                if (rows := int(cell.get(f"{_ODS_TABLE}number-rows-spanned", 1))) > 1:
-                    own.append(((row, column), (row + rows - 1, column)))
-                column += int(cell.get(f"{_ODS_TABLE}number-columns-repeated", 1))
-            row += int(element.get(f"{_ODS_TABLE}number-rows-repeated", 1))
-            element.clear()
-    return merges
 
 
 def workbook_records(source: Source, options: ReadOptions) -> Iterator[Record]:

@@ -80,7 +80,7 @@ def test_many_skipped_parts_are_counted(tmp_path):
     members = {"a.jsonl": json_lines(stories(1))} | {f"{n}.jpg": "" for n in range(25)}
     skipped = read(tmp_path / "a.zip", zipped(members)).skipped
     assert len(skipped) == 21
-    assert "a.zip, 5 more (not a known format)" in skipped
+    assert "a.zip, 5 more (not a known format; name it with --format)" in skipped
 
 
 MANY = json_lines(stories(2000)).encode()
@@ -91,10 +91,10 @@ BAD_FILES = {
     "cut.json": (json.dumps(stories(1900))[:-30], "record 1900 is truncated"),
     "cut.rss": (f"<rss><item><title>{story(0)}</title></item><item>", "truncated after record 1"),
     "broken.rss": ("<rss><item><title>A & B</title></item></rss>", "not well-formed"),
-    "cut.parquet": (b"PAR1 and no more", "not a whole Parquet"),
-    "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole zip archive or workbook"),
+    "cut.parquet": (b"PAR1 and no more", "truncated or damaged .*Parquet"),
+    "cut.xlsx": (b"PK\x03\x04 and no more", "truncated or damaged .*zip"),
     "cut.xls": (b"\xd0\xcf\x11\xe0 and no more", "not a whole workbook"),
-    "cut.db": (b"SQLite format 3\0" + b"x" * 200, "not a whole SQLite"),
+    "cut.db": (b"SQLite format 3\0" + b"x" * 200, "truncated or damaged .*database"),
     "bomb.jsonl.gz": (gzip.compress(b"x" * 5_000_000), "expands"),
     "blank.jsonl.gz": (gzip.compress(b"\r\n" * 520_000 * 2 + MANY), "megabyte of blank lines"),
     "bomb.zip": (zipped({"a.jsonl": MANY[:999], "b.txt": gzip.compress(BOMB)}), "expands"),
@@ -106,7 +106,7 @@ BAD_FILES = {
     "paper.txt": (b"%PDF-1.7", "a PDF; .*pdftotext"),
     "paper.docx": (zipped({"word/document.xml": ""}), "a Word document; convert"),
     "a.rar": (b"Rar!\x1a\x07\0", "a rar archive; unpack"),
-    "dump": ("-- MySQL dump\nCREATE TABLE a (b text);\n", "a SQL dump; .*CSV"),
+    "dump.sql": ("-- MySQL dump\nCREATE TABLE a (b text);\n", "a SQL dump; .*CSV"),
     "page.xls": ("<html><table><tr><td>甲</td></tr></table></html>", "save it as xlsx"),
     "notes.dat": (story(0), "name it with --format"),
 }

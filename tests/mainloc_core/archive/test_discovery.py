@@ -26,7 +26,7 @@ def test_folders_are_searched_past_what_is_not_news(tmp_path):
     for name in ("README.txt", ".hidden.jsonl", "photo.jpg", "dump.sql"):
         (tmp_path / name).touch()
     found = find_files([str(tmp_path)])
-    assert [file.extension for file in found.files.values()] == ["jsonl"] * 3
+    assert list(map(extension_of, found.files)) == ["jsonl"] * 3
     assert len(found.skipped) == 5
     with pytest.raises(UsageError, match="a SQL dump"):
         find_files([str(tmp_path / "*.sql")])

@@ -22,6 +22,7 @@ MANY = {
 ONE = {
     "no title": f"{story(0)}\n据了解，图书馆有三层。\n此外，图书馆晚上也开。",
     "subheads": f"新馆\n{story(0)}\n\n一、藏书\n图书馆的书很多。\n\n二、座位\n图书馆的座位不少。",
+    "a table of figures": "赛程\n" + "主队对客队\n14日21时\n3；1\n" * 9 + story(0),
     "two dates": f"新馆\n2024-08-01\n{story(0)}\n{story(1)}\n2024-08-02",
     "two rules": f"新馆\n-----\n{story(0)}\n{story(1)}\n-----\n编辑：某人",
     "a subtitle and a byline": f"新的馆今天开放\n——写在开放之际\n本报记者某某某\n{story(0)}",
@@ -35,6 +36,20 @@ ONE = {
 def test_what_may_be_many_is_refused_with_advice_that_works(tmp_path, kind):
     advice = re.findall(r"--format (\w+)", read(tmp_path / "a.txt", MANY[kind]).tally.error)
     assert [len(read(tmp_path / "a.txt", format=each).rows) for each in advice] == [20, 1]
+
+
+@pytest.mark.parametrize(
+    ("block", "parting"),
+    [
+        ("新馆开放\n{0}\n藏书很多\n{0}\n\n", "blank line"),
+        ("新馆开放\n\n{0}\n\n藏书很多\n\n{0}\n\n\n", "title below two blank lines"),
+        ("新馆开放\n2024-08-01\n{0}\n\n藏书很多\n{0}\n", "title with a date or a link"),
+    ],
+)
+def test_three_articles_with_subheads_are_parted_where_the_message_says(tmp_path, block, parting):
+    error = read(tmp_path / "a.txt", "".join(map(block.format, STORIES[:3]))).tally.error
+    assert f"--format blocks starts one at each {parting};" in error
+    assert read(tmp_path / "a.txt", format="blocks").column("title") == ["新馆开放"] * 3
 
 
 @pytest.mark.parametrize("kind", ONE)

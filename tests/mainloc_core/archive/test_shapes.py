@@ -155,7 +155,7 @@ def test_a_few_articles_on_another_sheet_are_not_passed_over(tmp_path, header):
     assert "the sheet two has texts" in read(tmp_path / "a.xlsx").tally.error
 
 
-def test_merged_cells_in_ods(tmp_path):
+def test_merged_cells_in_ods_are_refused_since_the_library_leaves_them_empty(tmp_path):
     book, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="one")
     book.spreadsheet.addElement(sheet)
     for values in (["正文", "日期"], [story(0), "2024-08-01"], [story(1)], [story(2)]):
@@ -165,7 +165,7 @@ def test_merged_cells_in_ods(tmp_path):
             row.addElement(cell := table.TableCell(valuetype="string", numberrowsspanned=span))
             cell.addElement(text.P(text=value))
     book.save(tmp_path / "a.ods")
-    assert read(tmp_path / "a.ods").dates == ["2024-08-01 00:00", "2024-08-01 00:00", ""]
+    assert "save it as xlsx" in read(tmp_path / "a.ods").tally.error
 
 
 def as_xlsb(rows):
@@ -208,3 +208,31 @@ def test_a_pages_time_below_its_heading(tmp_path):
     pytest.importorskip("trafilatura")
     page = f"<html><h1>新馆</h1><span>2024年08月01日 09:30</span><p>{''.join(BODIES)}</p></html>"
     assert read(tmp_path / "a.html", page).dates == ["2024-08-01 09:30"]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"pub_year": 2024, "pub_month": 8, "pub_day": 1},
+        {"年份": "2024年", "月份": "8月", "日": "1日"},
+        {"day": 20240801},
+        {"add_time": "2024-08-01", "edit_time": "2024-08-05"},
+    ],
+)
+def test_a_date_under_other_names(tmp_path, parts):
+    assert read(tmp_path / "a.jsonl", with_more(**parts)).dates == ["2024-08-01 00:00"] * 4
+
+
+def test_a_whole_page_beside_its_text_is_not_a_rival(tmp_path):
+    records = [{**each, "html": f"<html>{each['body']}{REMARK * 9}"} for each in RECORDS]
+    assert read(tmp_path / "a.jsonl", json_lines(records)).bodies == BODIES
+
+
+def test_an_unnamed_index_does_not_make_an_address_the_body(tmp_path):
+    frame = pd.DataFrame({"title": TITLES, "address": [f"某市某区某路{n}号" for n in range(4)]})
+    assert read(tmp_path / "a.csv", frame.to_csv()).bodies == [""] * 4
+
+
+def test_tabs_that_indent_paragraphs_are_no_delimiters(tmp_path):
+    content = each_as('{id},"\t{body}\n\t{body}"\n')
+    assert read(tmp_path / "a.csv", content).bodies == [f"{each}\n\t{each}" for each in BODIES]
