@@ -169,7 +169,9 @@ class _Sample:
         if len(links) == 1 and not by_name.url:  # no file is refused over its links or outlets
             found["url"] = links[0]
         if not by_name.outlet or self._all[by_name.outlet].mostly(_NOT_AN_OUTLET.search):
-            outlets = [c.key for c in self._spare if c.mostly(_OUTLET.match)]
+            usual = keys_for("outlet", [c.key for c in self._spare]) if by_name.outlet else []
+            sound = [key for key in usual if not self._all[key].mostly(_NOT_AN_OUTLET.search)]
+            outlets = sound[:1] or [c.key for c in unnamed if c.mostly(_OUTLET.match)]
             if len(outlets) == 1 or by_name.outlet:
                 found["outlet"] = outlets[0] if len(outlets) == 1 else None
         if dates:
@@ -216,7 +218,7 @@ class _Sample:
         """The first usual column, or set of parts, that mostly parses; or else the best."""
         usual = [k for k in keys_for("date", self._all) if not is_beside_the_article(k)]
         named = (filter(part.search, self._keys) for part in _DATE_PARTS)
-        parts = tuple(filter(None, (next(keys, None) for keys in named)))
+        parts = tuple(filter(None, (min(keys, key=len, default="") for keys in named)))
         for keys in [*zip(usual), parts] if parts[1:] else zip(usual):
             if self._dated(keys) > len(self._records) / 2:
                 return keys

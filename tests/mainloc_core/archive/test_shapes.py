@@ -213,7 +213,7 @@ def test_a_pages_time_below_its_heading(tmp_path):
 @pytest.mark.parametrize(
     "parts",
     [
-        {"pub_year": 2024, "pub_month": 8, "pub_day": 1},
+        {"candidate": 7, "pub_year": 2024, "pub_month": 8, "pub_day": 1},
         {"年份": "2024年", "月份": "8月", "日": "1日"},
         {"day": 20240801},
         {"add_time": "2024-08-01", "edit_time": "2024-08-05"},
@@ -236,3 +236,8 @@ def test_an_unnamed_index_does_not_make_an_address_the_body(tmp_path):
 def test_tabs_that_indent_paragraphs_are_no_delimiters(tmp_path):
     content = each_as('{id},"\t{body}\n\t{body}"\n')
     assert read(tmp_path / "a.csv", content).bodies == [f"{each}\n\t{each}" for each in BODIES]
+
+
+def test_the_next_usual_name_is_the_outlet_if_the_first_holds_devices(tmp_path):
+    content = with_more(source="iPhone", media="某某财经")
+    assert read(tmp_path / "a.jsonl", content).column("outlet") == ["某某财经"] * 4
