@@ -19,7 +19,7 @@ import pyarrow as pa
 from mainloc_core import locate
 from mainloc_core.archive.dates import read_date
 from mainloc_core.output.folder.columns import places_of, with_columns
-from mainloc_core.output.matching.stories import sketch_columns, with_stories
+from mainloc_core.output.matching.stories import StoryFinder, sketch_columns
 from mainloc_core.text.folding import fold
 from mainloc_core.text.markup import plain_text
 
@@ -101,7 +101,9 @@ def rows_of(articles):
 def stories_of(rows):
     """The first row of each row's story."""
     unnamed = {"story": pa.nulls(len(rows), pa.string()), "key": np.arange(len(rows), dtype="u8")}
-    names = with_stories(None, [], with_columns(rows, unnamed))["story"].to_numpy()
+    finder = StoryFinder(None, [])
+    finder.add(with_columns(rows, unnamed))
+    names = finder.with_stories(rows)["story"].to_numpy()
     _, firsts, stories = np.unique(names, return_index=True, return_inverse=True)
     return firsts[stories]
 

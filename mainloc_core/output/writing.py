@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,7 +18,7 @@ from mainloc_core.output.folder.columns import (
     value_counts,
     with_columns,
 )
-from mainloc_core.output.folder.index import search
+from mainloc_core.output.folder.index import entries_with
 from mainloc_core.output.folder.layout import (
     REJECTED,
     REPEATS,
@@ -34,7 +35,7 @@ from mainloc_core.output.folder.staging import new_name
 from mainloc_core.output.manifest import Manifest, ManifestTask
 from mainloc_core.output.matching.corrections import corrected
 from mainloc_core.output.matching.entries import upsert_schema
-from mainloc_core.output.matching.stories import with_stories
+from mainloc_core.output.matching.stories import StoryFinder
 from mainloc_core.output.matching.tasks import MatchReceipt
 
 FULL_PART_BYTES = 24 << 20  # in memory
@@ -114,39 +115,81 @@ def _changed_files(manifest: Manifest, partition: str) -> set[str]:
     return {*files.moved, *(files.reread if partition in (REJECTED, REPEATS) else ())}
 
 
+class _Batch(NamedTuple):
+    """Rows as their upserts leave them, from an old part or else staged, and where they go."""
+
+    old_part: str | None
+    partition: str
+    rows: pa.Table
+
+
 class _PartitionWriter:
     def __init__(self, task: Write) -> None:
         self._task, self._folder, self._manifest = task, task.folder, task.manifest
-        self._receipt, self._new_rows = WriteReceipt(), Counter[str]()
+        self._receipt = WriteReceipt()
         self._held: dict[str, list[pa.Table]] = defaultdict(list)  # by where they are going
 
     def write(self) -> WriteReceipt:
-        task, receipt, manifest = self._task, self._receipt, self._manifest
-        own = [name for name in manifest.parts if partition_in(name) == task.partition]
+        task, receipt, parts = self._task, self._receipt, self._manifest.parts
+        own = [name for name in parts if partition_in(name) == task.partition]
         receipt.removed = [name for name in own if name in task.rewritten or self._changes(name)]
-        intact = []
-        for name in receipt.removed:
-            if self._add(self._old_rows(name), are_new=False) == manifest.parts[name].rows:
-                intact.append(name)
-        fields = row_schema(manifest.columns, task.partition)
-        for rows in read_blocks(self._folder, task.staged, fields):
-            self._add(manifest.admitted(rows), are_new=True)
+        staying, new_rows = Counter[str | None](), Counter[str]()
+        for old_part, partition, rows in self._batches_with_stories():
+            if partition == task.partition:
+                staying[old_part] += len(rows)
+            if not old_part and "province" in rows.column_names:
+                new_rows.update(value_counts(_without_repeats(rows)["province"]))
+            self._hold(partition, rows.select(row_schema(self._manifest.columns, partition).names))
         for partition in list(self._held):
             self._flush(partition)
 
         written = [name for name in receipt.added if partition_in(name) == task.partition]
         if task.partition in _NEVER_EMPTY and not written and receipt.removed == own:
-            self._held[task.partition].append(fields.empty_table())
+            self._held[task.partition].append(self._fields.empty_table())
             self._flush(task.partition)
+        intact = [name for name in receipt.removed if staying[name] == parts[name].rows]
         if len(written) == 1 and intact:
             receipt.swaps = {written[0]: intact[0]}
-        receipt.new_rows = dict(self._new_rows)
+        receipt.new_rows = dict(new_rows)
         return receipt
+
+    @property
+    def _fields(self) -> pa.Schema:
+        return row_schema(self._manifest.columns, self._task.partition)
+
+    def _batches_with_stories(self) -> Iterator[_Batch]:
+        """Stories are found among all the rows at once. More than a part's worth are read twice."""
+        finders, batches, size = dict[str, StoryFinder](), list[_Batch](), 0
+        for batch in self._batches():
+            if holds_articles(batch.partition):
+                if batch.partition not in finders:
+                    finders[batch.partition] = self._story_finder(batch.partition)
+                finders[batch.partition].add(batch.rows)
+            size += batch.rows.nbytes
+            batches.append(batch)
+            if size > FULL_PART_BYTES:
+                batches.clear()
+        for batch in batches or self._batches():
+            finder = finders.get(batch.partition)
+            yield batch._replace(rows=finder.with_stories(batch.rows)) if finder else batch
+
+    def _story_finder(self, partition: str) -> StoryFinder:
+        parts = self._manifest.parts
+        index = [parts[name].index for name in parts if partition_in(name) == partition]
+        return StoryFinder(self._folder, index)
+
+    def _batches(self) -> Iterator[_Batch]:
+        for name in self._receipt.removed:
+            if len(rows := self._old_rows(name)):
+                yield from self._upserted(rows, name)
+        for staged in read_blocks(self._folder, self._task.staged, self._fields):
+            if len(rows := self._manifest.admitted(staged)):
+                yield from self._upserted(rows, None)
 
     def _changes(self, name: str) -> bool:
         files = pa.array(_changed_files(self._manifest, self._task.partition), pa.string())
         index = self._manifest.parts[name].index
-        return any(map(len, search(self._folder, index, ["file"], files, _FILE)))
+        return any(map(len, entries_with(self._folder, index, "file", files, _FILE)))
 
     def _old_rows(self, name: str) -> pa.Table:
         manifest, partition = self._manifest, self._task.partition
@@ -159,28 +202,14 @@ class _PartitionWriter:
             rows = with_columns(rows, {"correction": pa.nulls(len(rows), pa.string())})
         return _under_new_paths(rows, manifest.files.moved) if manifest.files.moved else rows
 
-    def _add(self, rows: pa.Table, are_new: bool) -> int:
-        """Send each row where its upsert says, and give how many stay in this partition."""
-        here, staying = self._task.partition, 0
-        for partition, going, is_repeat in self._upserted(rows):
-            if are_new and "province" in going.column_names:
-                self._new_rows.update(value_counts(going["province"].filter(~is_repeat)))
-            staying += len(going) if partition == here else 0
-            self._held[partition].append(going)
-            if sum(each.nbytes for each in self._held[partition]) >= FULL_PART_BYTES:
-                self._flush(partition, is_full=True)
-        return staying
-
-    def _upserted(self, rows: pa.Table) -> Iterator[tuple[str, pa.Table, np.ndarray]]:
-        if not len(rows):
-            return
+    def _upserted(self, rows: pa.Table, old_part: str | None) -> Iterator[_Batch]:
         if not self._task.upserts:
-            yield self._task.partition, rows, np.zeros(len(rows), bool)
+            yield _Batch(old_part, self._task.partition, rows)
             return
         upserts = self._upserts_for(rows)
         found = pc.index_in(rows["record"], upserts["target"])
-        if untouched := found.null_count:
-            yield self._task.partition, rows.filter(found.is_null()), np.zeros(untouched, bool)
+        if found.null_count:
+            yield _Batch(old_part, self._task.partition, rows.filter(found.is_null()))
         upserts = upserts.take(found.drop_null())
         is_kept = pc.not_equal(upserts["fate"], "dropped")
         if not pc.any(is_kept).as_py():
@@ -189,9 +218,7 @@ class _PartitionWriter:
         given = {name: upserts[name] for name in rows.column_names if name in upserts.column_names}
         rows = _in_their_places(with_columns(rows, given), upserts)
         for partition, batch in by_value(rows, "partition"):
-            going = pa.table(batch)
-            is_repeat = going["is_repeat"].to_numpy()
-            yield partition, going.drop_columns(["partition", "is_repeat"]), is_repeat
+            yield _Batch(old_part, partition, pa.table(batch))
 
     def _upserts_for(self, rows: pa.Table) -> pa.Table:
         records, fields = np.sort(rows["record"]), upsert_schema(self._manifest.columns)
@@ -204,15 +231,21 @@ class _PartitionWriter:
         wanted = (each.filter(is_among(each["target"], records)) for each in tables)
         return pa.concat_tables([fields.empty_table(), *wanted])
 
+    def _hold(self, partition: str, rows: pa.Table) -> None:
+        self._held[partition].append(rows)
+        if sum(each.nbytes for each in self._held[partition]) >= FULL_PART_BYTES:
+            self._flush(partition, is_full=True)
+
     def _flush(self, partition: str, is_full: bool = False) -> None:
         rows = pa.concat_tables(self._held.pop(partition))
-        if holds_articles(partition):
-            parts = self._manifest.parts | self._receipt.added
-            index = [part.index for name, part in parts.items() if partition_in(name) == partition]
-            rows = with_stories(self._folder, index, rows)
         name, part = stage_part(self._folder, rows, self._manifest.columns, partition)
         part.is_full = is_full
         self._receipt.added[name] = part
+
+
+def _without_repeats(rows: pa.Table) -> pa.Table:
+    """A repeat may stand in for its article's old row, and is still no new row."""
+    return rows.filter(pc.invert(rows["is_repeat"])) if "is_repeat" in rows.column_names else rows
 
 
 def _in_their_places(rows: pa.Table, upserts: pa.Table) -> pa.Table:

@@ -5,7 +5,8 @@ can be made again from the part.
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from mainloc_core.archive.discovery import look_at
 from mainloc_core.output.folder.columns import with_fields
@@ -64,22 +66,21 @@ def search(
     folder: OutputFolder,
     index: IndexFile,
     columns: Sequence[str],
-    values: pa.Array,
+    is_wanted: Callable[[pa.ChunkedArray], ArrayLike],
     fields: pa.Schema,
     within: Span | None = None,
 ) -> Iterator[pa.Table]:
-    """The entries that have one of the values in one of the columns.
+    """The entries that have a wanted value in one of the columns.
 
     Those columns are read first, and the others only where they have a match. `within` passes over
     the groups of entries that are wholly outside it.
     """
-    if not len(values):
-        return
     with folder.parquet(index.name) as file:
         groups = [n for n in range(file.num_row_groups) if _may_hold(file, n, within)]
+        if not groups:
+            return
         searched = file.read_row_groups(groups, columns, use_threads=False)
-        cells = pa.chunked_array([c for each in searched.columns for c in each.chunks], values.type)
-        is_found = pc.is_in(cells, values).to_numpy().reshape(len(columns), -1).any(axis=0)
+        is_found = np.any([np.asarray(is_wanted(cells)) for cells in searched.columns], axis=0)
         sizes = [file.metadata.row_group(n).num_rows for n in groups]
         for group, found in zip(groups, np.split(is_found, np.cumsum(sizes)), strict=False):
             if found.any():
@@ -87,9 +88,21 @@ def search(
                 yield with_fields(entries.filter(found), fields)
 
 
+def entries_with(
+    folder: OutputFolder,
+    index: IndexFile,
+    column: str,
+    values: pa.Array,
+    fields: pa.Schema,
+    within: Span | None = None,
+) -> Iterator[pa.Table]:
+    if len(values):
+        is_wanted = partial(pc.is_in, value_set=values)
+        yield from search(folder, index, [column], is_wanted, fields, within)
+
+
 def _may_hold(file: pq.ParquetFile, group: int, span: Span | None) -> bool:
     if span is None or not file.metadata.num_rows:
         return True
     known = file.metadata.row_group(group).column(file.schema.names.index(span.column)).statistics
-
     return known.null_count > 0 or (known.min_raw <= span.high and known.max_raw >= span.low)

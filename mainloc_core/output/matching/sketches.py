@@ -9,6 +9,7 @@ The index stores sketches, so any change to what `sketch` gives is a change of t
 import re
 from collections.abc import Sequence
 from functools import cache
+from string import digits
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from mainloc_core.arrays import Flags, Ints, offsets_of
 from mainloc_core.text.folding import CODE_COUNT, fold_codes
 
 Sketches = NDArray[np.void]
-Hashes = NDArray[np.uint64]
 
 _CLAUSES, _SENTENCE_BITS = 24, 128
 SKETCH = np.dtype(
@@ -30,7 +30,7 @@ SKETCH = np.dtype(
         ("has_figures", "?", _CLAUSES),
         ("is_finished", "?", _CLAUSES),  # by a comma or a full stop, so it was not cut short
         ("goes_on", "?"),  # beyond these clauses
-        ("far_sentences", "u1", _SENTENCE_BITS // 8),  # a bit for how each one ends
+        ("far_sentences", "<u8", _SENTENCE_BITS // 64),  # a bit for how each one ends
     ]
 )
 
@@ -41,10 +41,8 @@ _SHORTEST_CLAUSE, _LONG_CLAUSE, _LONGEST_CREDIT = 4, 8, 20
 _LEADING_CLAUSES, _OWN_FAR_SENTENCES, _EDITED_SHARE = 3, 5, 0.11
 
 _LETTERS = ("09", "az", "\u0370\u1fff", "\u3041\u30fa", "\u3400\u9fff", "\uac00\ud7a3")  # as ranges
-_FINISHES, _OTHER_STOPS = (
-    ",。!?;:",
-    "\n#()[]【】〔〕|丨/\ue40c",
-)  # the last is one crawl's line break
+_FINISHES = ",。!?;:"
+_OTHER_STOPS = "\n#()[]【】〔〕|丨/\ue40c"  # the last is one crawl's line break
 _CREDIT_ENDS = ("日电", "社电", "专电", "报道", "消息", "报讯", "网讯", "日讯", "闻讯")
 _CREDIT_STARTS = (
     *("记者", "本报", "本台", "来源", "作者", "编辑", "责任", "责编", "通讯", "实习"),
@@ -54,22 +52,21 @@ _SMALL_PRINT = re.compile(  # what a crawler stores when it misses the article
     "免[责責][声聲]明|版[权權][声聲]明|版[权權]所有|[仅僅]代表作者|不代表本[站网網]|信息存储空间"
     "|[浏瀏][览覽]器不支[持援]|[页頁]面不存在|内容已被.{,4}删除|[启啟]用 ?JavaScript"
 )
-_LETTER, _STOP = 1, 2
+_CREDIT_END_LETTERS = "".join(word[1] for word in _CREDIT_ENDS)
 
 
 def sketch(titles: Sequence[str], bodies: Sequence[str]) -> Sketches:
     texts = list(map(_telling_text, titles, bodies))
-    every, sizes = _clauses(texts), np.fromiter(map(len, texts), int)
-    clauses = _Clauses._make(column[every.is_telling] for column in every)
-    offsets = offsets_of(sizes + 1)
-    bounds = np.searchsorted(clauses.stops, offsets)
-    slots = bounds[:-1, None] + np.arange(_CLAUSES)
-    slots[slots >= bounds[1:, None]] = -1
+    clauses, sizes = _clauses(texts), np.fromiter(map(len, texts), int)
+    offsets, telling = offsets_of(sizes + 1), np.flatnonzero(clauses.is_telling)
+    bounds = np.searchsorted(clauses.stops[telling], offsets)
+    ranks = bounds[:-1, None] + np.arange(_CLAUSES)
+    is_filled = ranks < bounds[1:, None]
+    chosen = telling[ranks[is_filled]]
     sketches = np.zeros(len(texts), SKETCH)
     for name in ("hashes", "lengths", "initials", "has_figures", "is_finished"):
-        values = getattr(clauses, name)
-        sketches[name] = np.append(values, values.dtype.type(0))[slots]
-    sketches["digest"] = _hashes(every.hashes, np.searchsorted(every.stops, offsets))
+        sketches[name][is_filled] = getattr(clauses, name)[chosen]
+    sketches["digest"] = _hashes(clauses.hashes, np.searchsorted(clauses.stops, offsets))
     sketches["goes_on"] = (np.diff(bounds) > _CLAUSES) | (sizes >= _READ)
     sketches["far_sentences"] = _far_sentences(bodies)
     return sketches
@@ -84,9 +81,8 @@ def story_keys(sketches: Sketches) -> NDArray[np.uint32]:
     hashes, is_long = sketches["hashes"], sketches["lengths"] >= _LONG_CLAUSE
     rank = is_long.cumsum(axis=1) * is_long
     first, second = ((hashes * (rank == n)).max(axis=1) for n in (1, 2))
-    lowest = hashes.min(axis=1, where=(rank > 2) & (rank <= 8), initial=2**32 - 1) * (rank > 2).any(
-        1
-    )
+    is_later = (rank > 2) & (rank <= 8)
+    lowest = np.where(is_later, hashes, 2**32 - 1).min(axis=1) * is_later.any(axis=1)
     return np.column_stack([sketches["digest"].astype(np.uint32), first, second, lowest])
 
 
@@ -100,7 +96,7 @@ def _telling_text(title: str, body: str) -> str:
 
 class _Clauses(NamedTuple):
     stops: Ints  # where each one ends, in the joined texts
-    hashes: Hashes
+    hashes: Ints
     lengths: Ints
     initials: Ints
     has_figures: Flags
@@ -109,58 +105,63 @@ class _Clauses(NamedTuple):
 
 
 def _clauses(texts: list[str]) -> _Clauses:
-    folded, roles = _alphabet()
-    codes = folded.take(_code_points(texts), mode="clip")
-    role = roles.take(codes)
-    is_letter, is_stop = role == _LETTER, role == _STOP
-    suspects = np.flatnonzero(_is_one_of("".join(end[1] for end in _CREDIT_ENDS)).take(codes))
-    credit_ends = suspects[_spells(_CREDIT_ENDS, codes, suspects - 1)]
-    is_stop[credit_ends] = True
+    codes = _folded().take(_code_points(texts), mode="clip")
+    # Most characters are just letters, so only the others are looked at again.
+    marks = np.flatnonzero(_is_marked().take(codes))
+    marked = codes[marks]
+    ends_credit = _is_one_of(_CREDIT_END_LETTERS)[marked]
+    ends_credit[ends_credit] = _spells(_CREDIT_ENDS, codes, marks[ends_credit] - 1)
+    is_stop = _is_one_of(_FINISHES + _OTHER_STOPS)[marked] | ends_credit
+    is_left_out = ~_is_letter()[marked]
 
-    stops, letters = np.flatnonzero(is_stop), np.append(codes[is_letter], np.uint16(0))
-    bounds = np.append(0, is_letter.cumsum(dtype=np.int32)[stops])
-    lengths, signs = np.diff(bounds), codes[stops]
-    digits = np.flatnonzero(letters[:-1] <= ord("9"))
-    has_figures = np.diff(np.searchsorted(digits, bounds)) > 0
-    is_finished = _is_one_of(_FINISHES)[signs]
+    stops, signs = marks[is_stop], marked[is_stop]
+    letters = np.delete(codes, marks[is_left_out])
+    bounds = np.append(0, stops + 1 - is_left_out.cumsum()[is_stop])
+    lengths, is_finished = np.diff(bounds), _is_one_of(_FINISHES)[signs]
+    figures_so_far = _is_one_of(digits)[marked].cumsum()[is_stop]
+    has_figures = np.diff(figures_so_far, prepend=0) > 0
+    padded = np.append(letters, np.uint16(0))
 
-    is_credit = _spells(_CREDIT_STARTS, letters, bounds[:-1]) & (lengths >= 2)
+    is_credit = _spells(_CREDIT_STARTS, padded, bounds[:-1]) & (lengths >= 2)
     is_label = is_credit & (signs == ord(":")) & (lengths <= _SHORTEST_CLAUSE)
     is_credit[1:] |= is_label[:-1]  # the name after 来源：
-    is_credit |= is_letter[stops]
+    is_credit |= ends_credit[is_stop]
     is_telling = (lengths >= _SHORTEST_CLAUSE) | (is_finished & (lengths > 0))
     is_telling &= ~(is_credit & (lengths <= _LONGEST_CREDIT))
-    marks = _hashes(letters[:-1], bounds), lengths.clip(max=255), letters[bounds[:-1]]
-    return _Clauses(stops, *marks, has_figures, is_finished, is_telling)
+    hashes, initials = _hashes(letters, bounds), padded[bounds[:-1]]
+    return _Clauses(
+        stops, hashes, lengths.clip(max=255), initials, has_figures, is_finished, is_telling
+    )
 
 
-def _far_sentences(bodies: Sequence[str]) -> NDArray[np.uint8]:
+def _far_sentences(bodies: Sequence[str]) -> Ints:
     texts = [body[_FAR_FROM:_FAR_TO] if len(body) >= _SHORTEST_WITH_FAR else "" for body in bodies]
     points = _code_points(texts)
-    ends, offsets = (
-        np.flatnonzero(points == ord("。")),
-        offsets_of(np.fromiter(map(len, texts), int) + 1),
-    )
+    ends = np.flatnonzero(points == ord("。"))
+    offsets = offsets_of(np.fromiter(map(len, texts), int) + 1)
     owners = np.searchsorted(offsets, ends, "right") - 1
     last_three = np.maximum(ends[:, None] - (3, 2, 1), offsets[owners, None]).ravel()
-    codes = _alphabet()[0].take(points[last_three], mode="clip")
+    codes = _folded().take(points[last_three], mode="clip")
     bits = np.zeros((len(bodies), _SENTENCE_BITS), dtype=bool)
     bits[owners, _hashes(codes, np.arange(len(ends) + 1) * 3) % _SENTENCE_BITS] = True
-    return np.packbits(bits, axis=1)
+    return np.packbits(bits, axis=1).view("<u8")
 
 
-def _hashes(values: Ints, bounds: Ints) -> Hashes:
+def _hashes(values: Ints, bounds: Ints) -> Ints:
     """Of the values between each bound and the next: a multilinear hash, so their order counts."""
     starts, counts = bounds[:-1], np.diff(bounds)
-    positions = np.arange(len(values)) - np.repeat(starts, counts)
-    sums = np.zeros(len(values) + 1, np.uint64)
-    np.cumsum(_multipliers().take(positions) * values, out=sums[1:])
-    return mixed(np.diff(sums[bounds]))
+    positions = np.arange(len(values))
+    positions -= np.repeat(starts, counts)
+    terms = _multipliers().take(positions)
+    terms *= values.astype(np.uint64, copy=False)
+    sums = np.zeros(len(starts), np.uint64)
+    sums[counts > 0] = np.add.reduceat(terms, starts[counts > 0])
+    return mixed(sums)
 
 
-def mixed(numbers: Ints) -> Hashes:
+def mixed(numbers: Ints) -> Ints:
     """SplitMix64's hash, which unlike numpy's generators is the same in every release."""
-    hashes: Hashes = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    hashes: Ints = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     hashes = (hashes ^ hashes >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     hashes = (hashes ^ hashes >> 27) * np.uint64(0x94D049BB133111EB)
     hashes ^= hashes >> 31
@@ -173,21 +174,33 @@ def _code_points(texts: list[str]) -> NDArray[np.int32]:
 
 def _spells(words: tuple[str, ...], codes: NDArray[np.uint16], positions: Ints) -> Flags:
     """Whether one of these words of two characters starts at each position."""
-    firsts, seconds = (codes.take(positions + step, mode="clip").astype(int) for step in (0, 1))
+    firsts, seconds = (codes.take(positions + step, mode="clip") for step in (0, 1))
+    found = _is_one_of("".join(word[0] for word in words))[firsts]
     pairs = [ord(word[0]) * CODE_COUNT + ord(word[1]) for word in words]
-    return np.isin(firsts * CODE_COUNT + seconds, pairs, kind="sort")
+    found[found] = np.isin(firsts[found].astype(int) * CODE_COUNT + seconds[found], pairs)
+    return found
 
 
 @cache
-def _alphabet() -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
-    """Each character's folded code, and each folded code's role."""
+def _folded() -> NDArray[np.uint16]:
+    """Each character's folded code. The other tables are by these codes."""
     every = np.arange(CODE_COUNT, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    folded, roles = fold_codes(every), np.zeros(CODE_COUNT, np.uint8)
+    folded = fold_codes(every)
     folded[ord("\n")] = ord("\n")
-    for letters in _LETTERS:
-        roles[ord(letters[0]) : ord(letters[1]) + 1] = _LETTER
-    roles[_is_one_of(_FINISHES + _OTHER_STOPS)] = _STOP
-    return folded, roles
+    return folded
+
+
+@cache
+def _is_letter() -> Flags:
+    is_letter = np.zeros(CODE_COUNT, bool)
+    for first, last in map(tuple, _LETTERS):
+        is_letter[ord(first) : ord(last) + 1] = True
+    return is_letter & ~_is_one_of(_FINISHES + _OTHER_STOPS)
+
+
+@cache
+def _is_marked() -> Flags:
+    return ~_is_letter() | _is_one_of(digits + _CREDIT_END_LETTERS)
 
 
 @cache
@@ -196,7 +209,7 @@ def _is_one_of(characters: str) -> Flags:
 
 
 @cache
-def _multipliers() -> Hashes:
+def _multipliers() -> Ints:
     return mixed(np.arange(_READ + _SHORT_TEXT + 3)) | np.uint64(1)
 
 
@@ -223,8 +236,8 @@ def are_reprints(ours: Sketches, theirs: Sketches) -> Flags:
     far, other_far = ours["far_sentences"], theirs["far_sentences"]
     own_far = np.bitwise_count([far & ~other_far, other_far & ~far]).sum(axis=2).min(axis=0)
     is_alike = (ours["digest"] == theirs["digest"]) & (ours["lengths"][:, 0] > 0)
-    unsure = np.flatnonzero(~is_alike)
-    is_alike[unsure] = _share_their_clauses(ours[unsure], theirs[unsure])
+    if len(unsure := np.flatnonzero(~is_alike)):
+        is_alike[unsure] = _share_their_clauses(ours.take(unsure), theirs.take(unsure))
     return is_alike & (own_far < _OWN_FAR_SENTENCES)
 
 

@@ -23,7 +23,7 @@ from mainloc_core.output.folder.columns import (
     row_schema,
     with_fields,
 )
-from mainloc_core.output.folder.index import Span, search
+from mainloc_core.output.folder.index import Span, entries_with
 from mainloc_core.output.folder.layout import (
     REJECTED,
     REPEATS,
@@ -125,7 +125,7 @@ class Match(ManifestTask, frozen=True):
         parts, span = self.manifest.parts, Span("id_hash", self.low, self.high)
 
         def search_part(name: str) -> list[pa.Table]:
-            found = search(self.folder, parts[name].index, [column], values, fields, span)
+            found = entries_with(self.folder, parts[name].index, column, values, fields, span)
             return [
                 entries.append_column("part", pa.repeat(name, len(entries)))
                 for entries in map(self._in_range, found)

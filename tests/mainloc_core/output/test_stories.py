@@ -159,7 +159,9 @@ def stories_of(bodies):
     )
     rows = pa.table({**nowhere, "published": pa.nulls(count, pa.timestamp("us", "UTC"))})
     own = {"key": np.arange(count, dtype=np.uint64), **stories.sketch_columns([""] * count, bodies)}
-    names = stories.with_stories(None, [], with_columns(rows, own))["story"]
+    rows, finder = with_columns(rows, own), stories.StoryFinder(None, [])
+    finder.add(rows)
+    names = finder.with_stories(rows)["story"]
     return names.combine_chunks().dictionary_encode().indices.to_pylist()
 
 
