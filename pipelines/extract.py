@@ -23,6 +23,13 @@ log = logging.getLogger(__name__)
 SAMPLE, DEMO = Path(__file__).parent / "sample.jsonl", "mainloc-demo"
 _FILES_LISTED = 20
 _EXPORTED = (".xlsx", ".xls", ".csv", ".tsv", ".dta", ".geojson")
+# Every batch takes and frees the same large buffers. With these settings a worker has one heap, and
+# reuses it where it would ask the system for fresh pages.
+_MEMORY_SETTINGS = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 
 def build_parser() -> Parser:
@@ -263,6 +270,8 @@ def program(arguments: list[str]) -> int:
     """The command when it has the process to itself."""
     signal.signal(signal.SIGINT, _stop_now)
     signal.signal(signal.SIGTERM, _stop_now)
+    for name, value in _MEMORY_SETTINGS.items():
+        os.environ.setdefault(name, value)
     return main(arguments)
 
 

@@ -23,7 +23,6 @@ from mainloc_core.output.folder.layout import INDEX, OutputFolder
 from mainloc_core.output.folder.ledger import IndexFile
 
 GROUP_ENTRIES = 8192
-_REPETITIVE = ["file", "source_file", "place", "partition", "outlet", "added"]
 
 
 class Span(NamedTuple):
@@ -41,7 +40,7 @@ def write_index(folder: OutputFolder, entries: pa.Table) -> IndexFile:
         sink,
         GROUP_ENTRIES,
         compression="lz4",
-        use_dictionary=_REPETITIVE,
+        use_dictionary=["file", "source_file"],
         write_statistics=["id_hash", "published"],
         write_page_checksum=True,
         store_schema=False,

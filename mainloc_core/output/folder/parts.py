@@ -74,7 +74,7 @@ def stage_part(
     )
     with (
         folder.creating(f"{STAGING}/{name}") as file,
-        pq.ParquetWriter(file, fields, compression="zstd") as writer,
+        pq.ParquetWriter(file, fields, compression="zstd", use_dictionary=False) as writer,
     ):
         writer.write_table(rows.select(list(shown)).rename_columns(fields.names), GROUP_ROWS)
         writer.add_key_value_metadata({_FOOTER: base64.b64encode(footer.getvalue())})

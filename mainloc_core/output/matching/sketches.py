@@ -9,7 +9,6 @@ The index stores sketches, so any change to what `sketch` gives is a change of t
 import re
 from collections.abc import Sequence
 from functools import cache
-from string import digits
 from typing import NamedTuple
 
 import numpy as np
@@ -52,21 +51,23 @@ _SMALL_PRINT = re.compile(  # what a crawler stores when it misses the article
     "免[责責][声聲]明|版[权權][声聲]明|版[权權]所有|[仅僅]代表作者|不代表本[站网網]|信息存储空间"
     "|[浏瀏][览覽]器不支[持援]|[页頁]面不存在|内容已被.{,4}删除|[启啟]用 ?JavaScript"
 )
-_CREDIT_END_LETTERS = "".join(word[1] for word in _CREDIT_ENDS)
+_LETTER, _STOP = 1, 2
 
 
 def sketch(titles: Sequence[str], bodies: Sequence[str]) -> Sketches:
     texts = list(map(_telling_text, titles, bodies))
-    clauses, sizes = _clauses(texts), np.fromiter(map(len, texts), int)
-    offsets, telling = offsets_of(sizes + 1), np.flatnonzero(clauses.is_telling)
-    bounds = np.searchsorted(clauses.stops[telling], offsets)
-    ranks = bounds[:-1, None] + np.arange(_CLAUSES)
-    is_filled = ranks < bounds[1:, None]
-    chosen = telling[ranks[is_filled]]
+    every, sizes = _clauses(texts), np.fromiter(map(len, texts), int)
+    telling = np.flatnonzero(every.is_telling)
+    clauses = _Clauses._make(column.take(telling) for column in every)
+    offsets = offsets_of(sizes + 1)
+    bounds = np.searchsorted(clauses.stops, offsets)
+    slots = bounds[:-1, None] + np.arange(_CLAUSES)
+    slots[slots >= bounds[1:, None]] = -1
     sketches = np.zeros(len(texts), SKETCH)
     for name in ("hashes", "lengths", "initials", "has_figures", "is_finished"):
-        sketches[name][is_filled] = getattr(clauses, name)[chosen]
-    sketches["digest"] = _hashes(clauses.hashes, np.searchsorted(clauses.stops, offsets))
+        values = getattr(clauses, name)
+        sketches[name] = np.append(values, values.dtype.type(0))[slots]
+    sketches["digest"] = _hashes(every.hashes, np.searchsorted(every.stops, offsets))
     sketches["goes_on"] = (np.diff(bounds) > _CLAUSES) | (sizes >= _READ)
     sketches["far_sentences"] = _far_sentences(bodies)
     return sketches
@@ -105,33 +106,29 @@ class _Clauses(NamedTuple):
 
 
 def _clauses(texts: list[str]) -> _Clauses:
-    codes = _folded().take(_code_points(texts), mode="clip")
-    # Most characters are just letters, so only the others are looked at again.
-    marks = np.flatnonzero(_is_marked().take(codes))
-    marked = codes[marks]
-    ends_credit = _is_one_of(_CREDIT_END_LETTERS)[marked]
-    ends_credit[ends_credit] = _spells(_CREDIT_ENDS, codes, marks[ends_credit] - 1)
-    is_stop = _is_one_of(_FINISHES + _OTHER_STOPS)[marked] | ends_credit
-    is_left_out = ~_is_letter()[marked]
+    folded, roles = _alphabet()
+    codes = folded.take(_code_points(texts), mode="clip")
+    role = roles.take(codes)
+    is_letter, is_stop = role == _LETTER, role == _STOP
+    suspects = np.flatnonzero(_is_one_of("".join(end[1] for end in _CREDIT_ENDS)).take(codes))
+    credit_ends = suspects[_spells(_CREDIT_ENDS, codes, suspects - 1)]
+    is_stop[credit_ends] = True
 
-    stops, signs = marks[is_stop], marked[is_stop]
-    letters = np.delete(codes, marks[is_left_out])
-    bounds = np.append(0, stops + 1 - is_left_out.cumsum()[is_stop])
-    lengths, is_finished = np.diff(bounds), _is_one_of(_FINISHES)[signs]
-    figures_so_far = _is_one_of(digits)[marked].cumsum()[is_stop]
-    has_figures = np.diff(figures_so_far, prepend=0) > 0
-    padded = np.append(letters, np.uint16(0))
+    stops, letters = np.flatnonzero(is_stop), np.append(codes.compress(is_letter), np.uint16(0))
+    bounds = np.append(0, is_letter.cumsum(dtype=np.int32)[stops])
+    lengths, signs = np.diff(bounds), codes[stops]
+    digits, has_figures = np.flatnonzero(letters[:-1] <= ord("9")), np.zeros(len(stops), bool)
+    has_figures[np.searchsorted(bounds, digits, "right") - 1] = True
+    is_finished = _is_one_of(_FINISHES)[signs]
 
-    is_credit = _spells(_CREDIT_STARTS, padded, bounds[:-1]) & (lengths >= 2)
+    is_credit = _spells(_CREDIT_STARTS, letters, bounds[:-1]) & (lengths >= 2)
     is_label = is_credit & (signs == ord(":")) & (lengths <= _SHORTEST_CLAUSE)
     is_credit[1:] |= is_label[:-1]  # the name after 来源：
-    is_credit |= ends_credit[is_stop]
+    is_credit |= is_letter[stops]
     is_telling = (lengths >= _SHORTEST_CLAUSE) | (is_finished & (lengths > 0))
     is_telling &= ~(is_credit & (lengths <= _LONGEST_CREDIT))
-    hashes, initials = _hashes(letters, bounds), padded[bounds[:-1]]
-    return _Clauses(
-        stops, hashes, lengths.clip(max=255), initials, has_figures, is_finished, is_telling
-    )
+    marks = _hashes(letters[:-1], bounds), lengths.clip(max=255), letters[bounds[:-1]]
+    return _Clauses(stops, *marks, has_figures, is_finished, is_telling)
 
 
 def _far_sentences(bodies: Sequence[str]) -> Ints:
@@ -141,7 +138,7 @@ def _far_sentences(bodies: Sequence[str]) -> Ints:
     offsets = offsets_of(np.fromiter(map(len, texts), int) + 1)
     owners = np.searchsorted(offsets, ends, "right") - 1
     last_three = np.maximum(ends[:, None] - (3, 2, 1), offsets[owners, None]).ravel()
-    codes = _folded().take(points[last_three], mode="clip")
+    codes = _alphabet()[0].take(points[last_three], mode="clip")
     bits = np.zeros((len(bodies), _SENTENCE_BITS), dtype=bool)
     bits[owners, _hashes(codes, np.arange(len(ends) + 1) * 3) % _SENTENCE_BITS] = True
     return np.packbits(bits, axis=1).view("<u8")
@@ -152,11 +149,10 @@ def _hashes(values: Ints, bounds: Ints) -> Ints:
     starts, counts = bounds[:-1], np.diff(bounds)
     positions = np.arange(len(values))
     positions -= np.repeat(starts, counts)
-    terms = _multipliers().take(positions)
-    terms *= values.astype(np.uint64, copy=False)
-    sums = np.zeros(len(starts), np.uint64)
-    sums[counts > 0] = np.add.reduceat(terms, starts[counts > 0])
-    return mixed(sums)
+    sums = np.zeros(len(values) + 1, np.uint64)
+    np.multiply(_multipliers().take(positions), values, out=sums[1:])
+    sums.cumsum(out=sums)
+    return mixed(np.diff(sums[bounds]))
 
 
 def mixed(numbers: Ints) -> Ints:
@@ -175,32 +171,24 @@ def _code_points(texts: list[str]) -> NDArray[np.int32]:
 def _spells(words: tuple[str, ...], codes: NDArray[np.uint16], positions: Ints) -> Flags:
     """Whether one of these words of two characters starts at each position."""
     firsts, seconds = (codes.take(positions + step, mode="clip") for step in (0, 1))
-    found = _is_one_of("".join(word[0] for word in words))[firsts]
-    pairs = [ord(word[0]) * CODE_COUNT + ord(word[1]) for word in words]
-    found[found] = np.isin(firsts[found].astype(int) * CODE_COUNT + seconds[found], pairs)
-    return found
+    is_spelled = _is_one_of("".join(word[0] for word in words)).take(firsts)
+    suspects = np.flatnonzero(is_spelled)
+    letters = np.array([list(map(ord, word)) for word in words])
+    is_word = (firsts[suspects] == letters[:, :1]) & (seconds[suspects] == letters[:, 1:])
+    is_spelled[suspects] = is_word.any(axis=0)
+    return is_spelled
 
 
 @cache
-def _folded() -> NDArray[np.uint16]:
-    """Each character's folded code. The other tables are by these codes."""
+def _alphabet() -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
+    """Each character's folded code, and each folded code's role."""
     every = np.arange(CODE_COUNT, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    folded = fold_codes(every)
+    folded, roles = fold_codes(every), np.zeros(CODE_COUNT, np.uint8)
     folded[ord("\n")] = ord("\n")
-    return folded
-
-
-@cache
-def _is_letter() -> Flags:
-    is_letter = np.zeros(CODE_COUNT, bool)
-    for first, last in map(tuple, _LETTERS):
-        is_letter[ord(first) : ord(last) + 1] = True
-    return is_letter & ~_is_one_of(_FINISHES + _OTHER_STOPS)
-
-
-@cache
-def _is_marked() -> Flags:
-    return ~_is_letter() | _is_one_of(digits + _CREDIT_END_LETTERS)
+    for letters in _LETTERS:
+        roles[ord(letters[0]) : ord(letters[1]) + 1] = _LETTER
+    roles[_is_one_of(_FINISHES + _OTHER_STOPS)] = _STOP
+    return folded, roles
 
 
 @cache
