@@ -84,7 +84,7 @@ def _synthesise(output: str, rows: int) -> None:
     records = np.arange(rows) + ledger.next_record
     ledger.next_record += rows
     for name, own in zip(names, np.array_split(records, len(names)), strict=True):
-        real = read_part(folder, name, ledger.settings.columns, ledger.parts[name].index)
+        real = read_part(folder, name, ledger.settings.columns, ledger.parts[name])
         for some in np.split(own, range(TINY_PART_ROWS, len(own), _ROWS_IN_PART)):
             add_part(folder, ledger, _like(real, some), province_of(partition_in(name)))
     folder.save(LEDGER, ledger)

@@ -306,10 +306,7 @@ class Life:
         state = self.out / "_mainloc"
         for path in (state / "staging/ledger.json", state / "ledger.json"):
             if path.exists() and (path.parent == state or (state / "journal.json").exists()):
-                ledger = json.loads(path.read_bytes())
-                ledger["parts"] = sorted(ledger["parts"])  # mending the index commits no run
-                ledger["files"] = {path: known[0] for path, known in ledger["files"].items()}
-                return ledger
+                return path.read_bytes()
         return None
 
     def _flags(self):

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from mainloc_core.archive.discovery import STATE_FOLDER
+from mainloc_core.errors import UsageError
 from mainloc_core.output.folder.index import checked
 from mainloc_core.output.folder.journal import Journal, Move, finish_commit
 from mainloc_core.output.folder.layout import (
     INDEX,
     JOURNAL,
     LEDGER,
+    REMEDY,
     STAGING,
     OutputFolder,
     holds_articles,
@@ -28,33 +30,34 @@ _NEXT_LEDGER = f"{STAGING}/ledger.json"
 
 
 class HeldFolder:
-    """An output folder that this run has to itself, with `ledger` as last committed."""
+    """An output folder that this run has to itself, and its `ledger`."""
 
     def __init__(self, folder: OutputFolder, confirm_lock: Callable[[], None]) -> None:
         self.folder, self._confirm_lock = folder, confirm_lock
         finish_commit(folder)
         clear_unfinished(folder)
-        self.ledger = checked_ledger(folder)
+        self.ledger = self._committed = checked_ledger(folder)
 
     def mend_index(self) -> int:
-        """Make each index file that is damaged or gone again from its part, and give how many."""
+        """Make each index file that is damaged or gone again from its part, and give how many.
+
+        The next commit makes that last.
+        """
         folder, parts, files = self.folder, dict(self.ledger.parts), dict(self.ledger.files)
         columns, mended = self.ledger.settings.columns, 0
         indexes = folder.each(lambda part: checked(folder, part.index), list(parts.values()))
         for name, index in zip(self.ledger.parts, indexes, strict=True):
             if index is None:
-                rows = read_part(folder, name, columns, index=None)
-                index, mended = index_for(folder, rows, columns, partition_in(name)), mended + 1
+                rows = read_part(folder, name, columns, parts[name], with_sketches=False)
+                if max(rows["record"].to_pylist(), default=0) >= self.ledger.next_record:
+                    raise UsageError(f"{folder.path(name)} is newer than {LEDGER}; {REMEDY}")
+                index = index_for(folder, rows, columns, partition_in(name))
+                mended += 1
                 # Only the texts can give back the sketches.
                 for path in rows["file"].unique().to_pylist() if holds_articles(name) else ():
                     files[path] = replace(files[path], edition=READ_AGAIN)
             parts[name] = replace(parts[name], index=index)
-        if parts != self.ledger.parts:
-            self._confirm_lock()
-            self.ledger = replace(self.ledger, parts=parts, files=files)
-            folder.sync({INDEX})
-            folder.save(LEDGER, self.ledger)
-            folder.sync({STATE_FOLDER})
+        self.ledger = replace(self.ledger, parts=parts, files=files)
         return mended
 
     def commit(self, ledger: Ledger, writes: Sequence[WriteReceipt]) -> None:
@@ -74,7 +77,7 @@ class HeldFolder:
                 staged = f"{STAGING}/{name.partition('/')[2]}"
                 (additions if target == name else swaps).append((staged, target))
         after = replace(ledger, parts=parts)
-        if after == self.ledger:
+        if after == self._committed:
             return
         removals = sorted(self.ledger.parts.keys() - parts)
         self._confirm_lock()
@@ -83,7 +86,7 @@ class HeldFolder:
         folder.save(JOURNAL, Journal([*additions, *swaps, (_NEXT_LEDGER, LEDGER)], removals))
         folder.sync({STATE_FOLDER})
         finish_commit(folder)
-        self.ledger = after
+        self.ledger = self._committed = after
 
 
 @contextmanager

@@ -40,6 +40,7 @@ class Manifest(msgspec.Struct):
     entries: list[StagedBlock]
     files: FileStates = msgspec.field(default_factory=FileStates)
     corrections: list[PlaceCorrection] = []
+    moved_corrections: dict[int, str | None] = {}  # by record: the place that it gains, or None
     forgets_corrections: bool = False
     has_other_columns: bool = False
     forgotten_columns: set[str] = set()

@@ -58,6 +58,7 @@ class RunRecord(msgspec.Struct):
     rows_merged: int = 0
     migrated_from: int | None = None
     rows_from_older_models: int = 0
+    files_outdated: int = 0
     rows_in_output: int = 0
     shards_reused: int = 0
     index_files_rebuilt: int = 0
@@ -116,6 +117,7 @@ class RunRecord(msgspec.Struct):
     def note_folder(self, ledger: Ledger) -> None:
         self.settings, self.rows_in_output = ledger.settings, ledger.rows
         self.rows_from_older_models = ledger.rows_not_from(self.model)
+        self.files_outdated = len(ledger.outdated_files)
 
     def save(self, folder: OutputFolder) -> None:
         started = datetime.fromisoformat(self.started)
@@ -173,6 +175,7 @@ class RunRecord(msgspec.Struct):
             "Rows kept though their records have vanished (see --prune)": self.rows_vanished,
             "Rows pruned": self.rows_pruned,
             "Rows that still come from an older model": self.rows_from_older_models,
+            "Files last read with another model, topics or columns": self.files_outdated,
         }
         yield from (f"{note}: {count:,}" for note, count in notes.items() if count)
         yield f"{self.output} holds {self.rows_in_output:,} rows"

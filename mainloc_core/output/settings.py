@@ -87,6 +87,7 @@ class PlaceCorrection(msgspec.Struct, frozen=True):
     source_file: str | None = None
     source_row: int | None = None
     title: str | None = None
+    published: int | None = None
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -108,11 +109,9 @@ class Request(msgspec.Struct, frozen=True):
         left = replace(remembered, **{name: getattr(Settings(), name) for name in forgotten})
         kept = tuple(dict.fromkeys([*left.keep_columns, *self.given.get("keep_columns", ())]))
         reading = self.reading_over(left.reading)
-        if (
-            "encoding" in reading
-            and codecs.lookup(str(reading["encoding"])).name in _FOUND_UNAIDED.split()
-        ):
-            del reading["encoding"]  # no later file needs it, and one in another would fail
+        encoding = codecs.lookup(str(reading.get("encoding", "utf-8"))).name
+        if encoding in _FOUND_UNAIDED.split():  # no later file needs it, and one in another fails
+            reading.pop("encoding", None)
         topics = tuple(dict([*left.topics, *self.given.get("topics", ())]).items())
         added_to = {"keep_columns": kept, "topics": topics, "reading": reading}
         return replace(left, **self.given | added_to)

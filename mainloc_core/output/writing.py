@@ -15,6 +15,7 @@ from mainloc_core.output.folder.columns import (
     is_among,
     places_of,
     row_schema,
+    under_new_paths,
     value_counts,
     with_columns,
 )
@@ -55,7 +56,7 @@ class WriteReceipt(msgspec.Struct):
 
 
 class Write(ManifestTask, frozen=True):
-    """Old parts that are not listed as `rewritten` are so too if a file of theirs changed."""
+    """Writes again the `rewritten` parts, and any that have rows of a file that has changed."""
 
     partition: str
     rewritten: list[str]
@@ -193,14 +194,14 @@ class _PartitionWriter:
 
     def _old_rows(self, name: str) -> pa.Table:
         manifest, partition = self._manifest, self._task.partition
-        rows = read_part(self._folder, name, manifest.columns, manifest.parts[name].index)
+        rows = read_part(self._folder, name, manifest.columns, manifest.parts[name])
         if partition in (REJECTED, REPEATS):
             rows = rows.filter(pc.invert(is_among(rows["file"], manifest.files.reread)))
         if partition == REJECTED and manifest.forgotten_columns:
             rows = without_columns(rows, manifest.forgotten_columns)
         if manifest.forgets_corrections:
             rows = with_columns(rows, {"correction": pa.nulls(len(rows), pa.string())})
-        return _under_new_paths(rows, manifest.files.moved) if manifest.files.moved else rows
+        return under_new_paths(rows, manifest.files.moved)
 
     def _upserted(self, rows: pa.Table, old_part: str | None) -> Iterator[_Batch]:
         if not self._task.upserts:
@@ -222,12 +223,12 @@ class _PartitionWriter:
 
     def _upserts_for(self, rows: pa.Table) -> pa.Table:
         records, fields = np.sort(rows["record"]), upsert_schema(self._manifest.columns)
-        blocks = [
-            each
-            for each in self._task.upserts
-            if np.ptp(np.searchsorted(records, (each.block.low, each.block.high + 1)))
-        ]
-        tables = read_blocks(self._folder, blocks, fields)
+
+        def may_target_one(each: StagedBlock) -> bool:
+            first, end = np.searchsorted(records, (each.block.low, each.block.high + 1))
+            return first < end
+
+        tables = read_blocks(self._folder, list(filter(may_target_one, self._task.upserts)), fields)
         wanted = (each.filter(is_among(each["target"], records)) for each in tables)
         return pa.concat_tables([fields.empty_table(), *wanted])
 
@@ -250,11 +251,10 @@ def _without_repeats(rows: pa.Table) -> pa.Table:
 
 def _in_their_places(rows: pa.Table, upserts: pa.Table) -> pa.Table:
     """Corrected, and with the partition that each goes to. A row that moves leaves its story."""
-    is_corrected = rows["correction"].is_valid().to_numpy()
-    if is_corrected.any():
-        order = np.argsort(np.argsort(is_corrected, kind="stable"))
-        both = [rows.filter(~is_corrected), corrected(rows.filter(is_corrected))]
-        rows = pa.concat_tables(both).take(order)
+    if (uncorrected := rows["correction"].null_count) < len(rows):
+        order = pc.sort_indices(rows["correction"].is_valid())
+        rows, upserts = rows.take(order), upserts.take(order)
+        rows = pa.concat_tables([rows[:uncorrected], corrected(rows[uncorrected:])])
     has_stayed = pc.equal(places_of(rows), upserts["place"])
     provinces = pc.binary_join_element_wise(partition_of(""), rows["province"], "")
     columns = {
@@ -263,15 +263,3 @@ def _in_their_places(rows: pa.Table, upserts: pa.Table) -> pa.Table:
         "is_repeat": upserts["is_repeat"],
     }
     return with_columns(rows, columns)
-
-
-def _under_new_paths(rows: pa.Table, moved: dict[str, str]) -> pa.Table:
-    """A member of an archive keeps what follows the archive's path."""
-    files, sources = rows["file"].to_pylist(), rows["source_file"].to_pylist()
-    paths = [moved.get(file, file) for file in files]
-    sources = [
-        new + each.removeprefix(old) for old, new, each in zip(files, paths, sources, strict=True)
-    ]
-    return with_columns(
-        rows, {"file": pa.array(paths, pa.string()), "source_file": pa.array(sources, pa.string())}
-    )

@@ -76,6 +76,18 @@ def with_columns(rows: pa.Table, columns: Mapping[str, object]) -> pa.Table:
     return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | dict(columns))
 
 
+def under_new_paths(rows: pa.Table, moved: Mapping[str, str]) -> pa.Table:
+    """A member of an archive keeps what follows the archive's path."""
+    if not moved:
+        return rows
+    files, sources = [], []
+    for file, source in zip(rows["file"].to_pylist(), rows["source_file"].to_pylist(), strict=True):
+        files.append(moved.get(file, file))
+        sources.append(files[-1] + source.removeprefix(file))
+    paths = {"file": pa.array(files, pa.string()), "source_file": pa.array(sources, pa.string())}
+    return with_columns(rows, paths)
+
+
 def places_of(rows: pa.Table) -> pa.ChunkedArray:
     levels = (rows[level] for level in ("province", "city", "county", "country"))
     return pc.binary_join_element_wise(*levels, "/", null_handling="replace")

@@ -2,8 +2,9 @@
 
 import msgspec
 
-from mainloc_core.output.folder.layout import JOURNAL, OutputFolder, partition_in
-from mainloc_core.output.folder.ledger import FORMAT_VERSION, version_of
+from mainloc_core.errors import UsageError
+from mainloc_core.output.folder.layout import JOURNAL, REMEDY, OutputFolder, partition_in
+from mainloc_core.output.folder.ledger import FORMAT_VERSION, decoded
 from mainloc_core.output.folder.staging import clear_staging
 
 Move = tuple[str, str]
@@ -19,11 +20,9 @@ class Journal(msgspec.Struct):
 
 def pending_journal(folder: OutputFolder) -> Journal | None:
     try:
-        content = folder.read(JOURNAL)
+        return decoded(folder, JOURNAL, dict.fromkeys(range(FORMAT_VERSION + 1), Journal))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    version_of(folder, JOURNAL, content)
-    return msgspec.json.decode(content, type=Journal)
 
 
 def finish_commit(folder: OutputFolder) -> None:
@@ -32,6 +31,8 @@ def finish_commit(folder: OutputFolder) -> None:
     for source, target in journal.moves:
         if folder.exists(source):
             folder.move(source, target)
+        elif not folder.exists(target):  # the old parts must not go without it
+            raise UsageError(f"{folder.path(source)} has been removed; {REMEDY}")
     folder.sync({"", *(partition_in(target) for _, target in journal.moves)})
     for name in journal.removals:
         folder.remove(name)

@@ -1,7 +1,9 @@
 """What an output folder knows of itself: its settings and parts, and the files that it has read."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
+from typing import TypeVar
 
 import msgspec
 
@@ -18,6 +20,8 @@ from mainloc_core.output.settings import Reading, Settings
 
 FORMAT_VERSION = 3
 READ_AGAIN = 0  # as a file's edition, since every run's is higher
+
+State = TypeVar("State")
 
 
 class Yield(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -77,7 +81,7 @@ class _Remembered(_Versioned):
     settings: Settings = Settings()
 
 
-class Ledger(_Remembered):
+class Ledger(_Remembered, forbid_unknown_fields=True):
     """`edition` goes up with each change of `fingerprint`, and a file of an older one is redone."""
 
     fingerprint: str = ""
@@ -99,26 +103,35 @@ class Ledger(_Remembered):
             counts.update(part.vanished)
         return counts
 
+    @property
+    def outdated_files(self) -> set[str]:
+        return {path for path, known in self.files.items() if known.edition != self.edition}
+
     def rows_not_from(self, model: str) -> int:
         counts = (count for part in self.parts.values() for count in part.models.items())
         return sum(rows for label, rows in counts if label != model)
 
 
-def version_of(folder: OutputFolder, name: str, content: bytes) -> int:
-    version = msgspec.json.decode(content, type=_Versioned).format_version
-    if version > FORMAT_VERSION:
-        raise UsageError(
-            f"{folder.path(name)} has format version {version}, and this release knows up to "
-            f"{FORMAT_VERSION}; upgrade mainloc"
-        )
-    return version
+def decoded(folder: OutputFolder, name: str, kinds: Mapping[int, type[State]]) -> State:
+    """A ledger or a journal, as the type that `kinds` has for its format version."""
+    content = folder.read(name)
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise UsageError(
+                f"{folder.path(name)} has format version {version}, and this release knows up to "
+                f"{FORMAT_VERSION}; upgrade mainloc"
+            )
+        return msgspec.json.decode(content, type=kinds[version])
+    except (msgspec.DecodeError, UnicodeError, KeyError) as error:
+        raise UsageError(f"{folder.path(name)} is damaged ({error}); {REMEDY}") from error
 
 
 def remembered_settings(folder: OutputFolder) -> Settings:
     """A quick look, for before the folder is locked. A damaged ledger is reported after that."""
     try:
         return folder.load(LEDGER, _Remembered).settings
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeError):
         return Settings()
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mainloc_core.errors import UsageError
 from mainloc_core.output.folder.columns import (
     IN_FOOTER,
     SKETCH_COLUMNS,
@@ -21,7 +22,9 @@ from mainloc_core.output.folder.columns import (
 )
 from mainloc_core.output.folder.index import write_index
 from mainloc_core.output.folder.layout import (
+    LEDGER,
     REJECTED,
+    REMEDY,
     STAGING,
     OutputFolder,
     holds_articles,
@@ -36,21 +39,26 @@ _FOOTER = b"mainloc.records"  # itself Parquet, of the columns IN_FOOTER
 
 
 def read_part(
-    folder: OutputFolder, name: str, columns: OptionalColumns, index: IndexFile | None
+    folder: OutputFolder,
+    name: str,
+    columns: OptionalColumns,
+    part: Part,
+    with_sketches: bool = True,
 ) -> pa.Table:
-    """Without its index, the rows have no sketches."""
     partition = partition_in(name)
     with folder.parquet(name) as file:
-        rows = file.read(use_threads=False)
-        footer = pa.BufferReader(base64.b64decode(file.metadata.metadata[_FOOTER]))
+        rows, metadata = file.read(use_threads=False), file.metadata.metadata or {}
+    if len(rows) != part.rows or _FOOTER not in metadata:
+        raise UsageError(f"{folder.path(name)} is not the part that {LEDGER} knows; {REMEDY}")
+    footer = pa.BufferReader(base64.b64decode(metadata[_FOOTER]))
     if partition != REJECTED:
         rows = rows.rename_columns(list(map(inner_name, rows.column_names)))
     hidden = pq.ParquetFile(footer).read(use_threads=False)
     added = dict(zip(hidden.column_names, hidden.columns, strict=True))
     if holds_articles(partition):
         added["province"] = pa.repeat(province_of(partition), len(rows))
-    if holds_articles(partition) and index:
-        with folder.parquet(index.name) as file:
+    if holds_articles(partition) and with_sketches:
+        with folder.parquet(part.index.name) as file:
             entries = file.read(["record", *SKETCH_COLUMNS.names], use_threads=False)
         entries = entries.take(pc.index_in(hidden["record"], entries["record"]))
         added |= {name: entries[name] for name in SKETCH_COLUMNS.names}

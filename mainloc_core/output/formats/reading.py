@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mainloc_core import schema
-from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.places import load_places
 from mainloc_core.output.folder.columns import places_of, with_columns, with_fields
-from mainloc_core.output.folder.layout import LEDGER, REMEDY, OutputFolder
-from mainloc_core.output.folder.ledger import FORMAT_VERSION, Ledger, version_of
+from mainloc_core.output.folder.layout import LEDGER, OutputFolder
+from mainloc_core.output.folder.ledger import Ledger, decoded
 from mainloc_core.output.formats.format_1 import Format1
 from mainloc_core.output.formats.format_2 import Format2
 from mainloc_core.output.settings import OptionalColumns
@@ -21,12 +19,8 @@ _PLACED = ("city_code", "latitude", "longitude", "point_level")
 
 
 def stored_ledger(folder: OutputFolder, name: str = LEDGER) -> Format1 | Format2 | Ledger:
-    content = folder.read(name)
-    try:
-        kinds = {1: Format1, 2: Format2, FORMAT_VERSION: Ledger}
-        return msgspec.json.decode(content, type=kinds[version_of(folder, name, content)])
-    except (msgspec.DecodeError, KeyError) as error:
-        raise UsageError(f"{folder.path(name)} is damaged ({error}); {REMEDY}") from error
+    kinds: dict[int, type[Format1 | Format2 | Ledger]] = {1: Format1, 2: Format2, 3: Ledger}
+    return decoded(folder, name, kinds)
 
 
 def load_ledger(folder: OutputFolder, name: str = LEDGER) -> Ledger:

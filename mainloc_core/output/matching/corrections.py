@@ -1,14 +1,19 @@
 """Places that a person has given, in place of the model's."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import pyarrow as pa
 
 from mainloc_core import schema
 from mainloc_core.gazetteer.places import load_places
-from mainloc_core.output.folder.columns import with_columns
-from mainloc_core.output.matching.identity import IndexedRecord, MatchedArticle, family_of
+from mainloc_core.output.folder.blocks import read_blocks
+from mainloc_core.output.folder.columns import entry_schema, is_among, under_new_paths, with_columns
+from mainloc_core.output.folder.layout import OutputFolder
+from mainloc_core.output.folder.parts import read_part
+from mainloc_core.output.manifest import Manifest
+from mainloc_core.output.matching.identity import IndexedRecord, MatchedArticle, day_of, family_of
 from mainloc_core.output.settings import PlaceCorrection
 from mainloc_core.text.markup import plain_text
 
@@ -24,44 +29,89 @@ class Corrector:
 
     def places_for(self, articles: Sequence[MatchedArticle]) -> dict[int, str]:
         """By article, the labels that these corrections change. The articles share an id."""
-        places = {}
-        id_ = articles[0].records[0].id.strip() if articles else None
-        for correction in self._by_id.get(id_ or "", ()):
+        given: dict[MatchedArticle, PlaceCorrection] = {}
+        id_ = articles[0].records[0].id.strip() if articles else ""
+        for correction in self._by_id.get(id_, ()):
             meant = _meant(correction, articles)
-            if len(meant) > 1:
+            if not meant:
+                self.faults[correction.row] += " with this title and date"
+            elif len(meant) > 1:
                 self.faults[correction.row] = (
                     f"{len(meant):,} articles have the id {correction.id}; say which with its "
-                    "title, source_file and source_row, as `export` writes them"
+                    "title, published, source_file and source_row, as `export` writes them"
                 )
-                continue
-            if not meant:
-                self.faults[correction.row] += " and this title"
-                continue
-            del self.faults[correction.row]
-            if not _has_place(meant[0], correction):
-                places[meant[0].number] = correction.place
-        return places
+            elif (first := given.setdefault(meant[0], correction)).place != correction.place:
+                self.faults[correction.row] = f"row {first.row} gives this article another place"
+            else:
+                del self.faults[correction.row]
+        return {
+            article.number: correction.place
+            for article, correction in given.items()
+            if not _has_place(article, correction)
+        }
 
 
 def _meant(
     correction: PlaceCorrection, articles: Sequence[MatchedArticle]
 ) -> Sequence[MatchedArticle]:
-    """Another title is another article, while a source may just have moved. An article that has
-    the place already is preferred, so that a sheet can be given night after night."""
-    family = family_of(articles[0].records[0].id_hash, plain_text(correction.title or ""))
+    """Another title or day is another article, while a source may just have moved. An article
+    that has the place already is preferred, so that a sheet can be given night after night."""
+
+    def is_its_day(record: IndexedRecord) -> bool:
+        return day_of(record.published) == day_of(correction.published)
 
     def is_its_record(record: IndexedRecord) -> bool:
         is_its_file = correction.source_file in (None, record.source_file)
         return is_its_file and correction.source_row in (None, record.source_row)
 
+    def done_among(candidates: Sequence[MatchedArticle]) -> list[MatchedArticle]:
+        return [each for each in candidates if _has_place(each, correction)]
+
     if correction.title:
+        family = family_of(articles[0].records[0].id_hash, plain_text(correction.title))
         articles = [each for each in articles if each.records[0].family == family]
+    if correction.published is not None:
+        of_that_day = [each for each in articles if any(map(is_its_day, each.records))]
+        articles = of_that_day or done_among(articles)  # a repeat may have mended its date since
     articles = [each for each in articles if any(map(is_its_record, each.records))] or articles
-    return [each for each in articles if _has_place(each, correction)] or articles
+    return done_among(articles) or articles
 
 
 def _has_place(article: MatchedArticle, correction: PlaceCorrection) -> bool:
     return bool(article.row and article.row.correction == correction.place)
+
+
+def moved_corrections(
+    folder: OutputFolder, manifest: Manifest, redone: Collection[str]
+) -> dict[int, str | None]:
+    """A correction follows its record when a new reading of the same bytes gives it another id."""
+    old = _corrected_rows(folder, manifest, redone)
+    source_rows, moved = [row for _, row in old], dict[int, str | None]()
+    blocks = manifest.entries if old else []
+    for entries in read_blocks(folder, blocks, entry_schema(manifest.columns)):
+        for new in entries.filter(is_among(entries["source_row"], source_rows)).to_pylist():
+            row = old.get((new["source_file"], new["source_row"]))
+            if row and row["id_hash"] != new["id_hash"]:
+                title = plain_text(row["title"] or "")
+                if not title or family_of(new["id_hash"], title) == new["family"]:
+                    moved |= {row["record"]: None, new["record"]: row["correction"]}
+    return moved
+
+
+def _corrected_rows(
+    folder: OutputFolder, manifest: Manifest, files: Collection[str]
+) -> dict[tuple[str, int], dict[str, Any]]:
+    """By their sources. One that this run's sheet names must keep its id."""
+    named, found = {each.id.strip() for each in manifest.corrections}, {}
+    for name, part in manifest.parts.items():
+        if part.corrections and files:
+            rows = read_part(folder, name, manifest.columns, part, with_sketches=False)
+            rows = rows.filter(rows["correction"].is_valid())
+            rows = rows.filter(is_among(rows["file"], files))
+            for row in under_new_paths(rows, manifest.files.moved).to_pylist():
+                if not row["vanished"] and row["id"].strip() not in named:
+                    found[row["source_file"], row["source_row"]] = row
+    return found
 
 
 def corrected(rows: pa.Table) -> pa.Table:

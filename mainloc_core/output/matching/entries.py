@@ -7,24 +7,16 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
-from mainloc_core.output.folder.columns import (
-    KEPT,
-    entry_schema,
-    with_columns,
-    with_fields,
-)
-from mainloc_core.output.folder.layout import (
-    REPEATS,
-    REPLACED,
-)
+from mainloc_core.output.folder.columns import KEPT, entry_schema, with_columns, with_fields
+from mainloc_core.output.folder.layout import REPEATS, REPLACED
 from mainloc_core.output.manifest import Manifest
-from mainloc_core.output.matching.identity import IndexedRecord, Kind
+from mainloc_core.output.matching.identity import IndexedRecord, RecordKind
 from mainloc_core.output.matching.upserts import Upsert
 from mainloc_core.output.settings import OptionalColumns
 
 OBJECTS_AT_ONCE = 10_000
 _FIELDS = IndexedRecord.__struct_fields__[: IndexedRecord.__struct_fields__.index("values")]
-_KINDS: dict[str, Kind] = {REPEATS: "repeat", REPLACED: "replaced"}
+_KINDS: dict[str, RecordKind] = {REPEATS: "repeat", REPLACED: "replaced"}
 _TIMES = ("published", "added")
 
 
@@ -40,7 +32,7 @@ def _value_names(columns: OptionalColumns) -> list[str]:
 
 
 def as_records(entries: pa.Table, manifest: Manifest) -> Iterator[IndexedRecord]:
-    """Under the paths that their files have now. What goes without saying is null in the index."""
+    """Under the paths that their files have now. In the index, a default is null."""
     entries = with_columns(entries, {name: entries[name].cast(pa.int64()) for name in _TIMES})
     for batch in entries.to_batches(OBJECTS_AT_ONCE):
         cells = batch.to_pydict()
@@ -52,6 +44,7 @@ def as_records(entries: pa.Table, manifest: Manifest) -> Iterator[IndexedRecord]
             record.values_hash = record.values_hash or xxhash.xxh3_64_intdigest(
                 msgspec.json.encode(record.values)
             )
+            record.correction = manifest.moved_corrections.get(record.record, record.correction)
             if record.part:
                 _bring_up_to_date(record, manifest)
             yield record

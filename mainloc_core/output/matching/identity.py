@@ -13,7 +13,7 @@ from mainloc_core.arrays import Ints
 
 ID_HASHES = 1 << 31
 _HOUR, _OPENING = 3600 * 10**6, 20
-Kind = Literal["new", "row", "repeat", "replaced"]
+RecordKind = Literal["new", "row", "repeat", "replaced"]
 
 
 class IndexedRecord(msgspec.Struct, gc=False, eq=False):
@@ -40,11 +40,15 @@ class IndexedRecord(msgspec.Struct, gc=False, eq=False):
     story: str | None
     values: tuple[Any, ...]  # published, outlet, url and the kept columns
     part: str | None
-    kind: Kind = "new"
+    kind: RecordKind = "new"
     has_ended: bool = False  # its file held it until this run read the file again
     was_misread: bool = False  # and the bytes are the same, so the new reading supersedes it
     is_outdated: bool = False
     is_deleted: bool = False  # its file has gone
+
+    @property
+    def published(self) -> int | None:
+        return self.values[0]
 
     @property
     def outlet(self) -> str | None:
@@ -65,7 +69,9 @@ def id_hash_of(id_: str) -> int:
 
 
 def family_of(id_hash: int, title: str) -> int:
-    return xxhash.xxh32_intdigest(title.encode(), id_hash)
+    """Line breaks and control characters are left out, as a spreadsheet changes them."""
+    printed = title if title.isprintable() else "".join(filter(str.isprintable, title))
+    return xxhash.xxh32_intdigest(printed.encode(), id_hash)
 
 
 def digests_of(ids: Sequence[str], titles: Sequence[str], bodies: Sequence[str]) -> dict[str, Ints]:
@@ -104,21 +110,25 @@ class MatchedArticle:
         if record.kind == "row":
             self.row = record
 
-    def is_new_version(self, key: int) -> bool:
-        return self.versions[key][0].kind == "new"
-
     def latest_version(self) -> list[IndexedRecord]:
-        """An earlier version that turns up again counts only if its file has undone the edit."""
-        keys, row = list(filter(self.is_new_version, self.versions)), self.row
+        """An earlier version that turns up again counts if it has a later time than it had, or if
+        its file has undone the edit."""
+        keys, row = list(filter(self._is_news, self.versions)), self.row
         if row:
             in_its_file = [e.key for e in self.records if e.kind == "new" and e.file == row.file]
             is_held = any(each.is_held for each in self.versions[row.key])
             keys += in_its_file if in_its_file and not is_held else [row.key]
         return self.versions[keys[0] if len(keys) == 1 else max(keys, key=self._lateness)]
 
+    def _is_news(self, key: int) -> bool:
+        """Whether this run brought the version, or its latest time."""
+        records = self.versions[key]
+        newest = max(records, key=lambda each: each.published or 0)
+        return records[0].kind == "new" or newest.kind == "new"
+
     def _lateness(self, key: int) -> tuple[int, int]:
         records = self.versions[key]
-        published = merged_values(givers(records, key) or records)[0]
+        published = merged_values(contributors(records, key) or records)[0]
         return published or 0, min((each.seen for each in records if each.seen), default=0)
 
 
@@ -129,10 +139,11 @@ def articles_among(records: Sequence[IndexedRecord]) -> list[MatchedArticle]:
     by_outlet: dict[object, dict[str | None, MatchedArticle]] = defaultdict(dict)
     for record in records:
         likenesses: list[object] = [record.key]  # a repeat, or else an edit
-        if record.opening and (day := day_of(record.values[0])) is not None:
+        if record.opening and (day := day_of(record.published)) is not None:
             likenesses.append((record.opening, day))
         alike = [by_outlet[likeness] for likeness in likenesses]
-        if record.kind == "new" and (earlier := _first_that_agrees(alike, record.outlet)):
+        is_unmatched = record.kind == "new" and record.article == record.record
+        if is_unmatched and (earlier := _first_that_agrees(alike, record.outlet)):
             record.article = earlier.number
         if record.article not in articles:
             articles[record.article] = MatchedArticle(record.article)
@@ -155,7 +166,7 @@ def _first_that_agrees(
 
 
 def _recognise(records: Sequence[IndexedRecord]) -> None:
-    """A record that is only read again is no later than it was."""
+    """A record that is only read again is no later than it was, and of the same article."""
     ended = [each for each in records if each.has_ended and each.seen]
     by_row = {each.position: each for each in ended if each.was_misread}
     by_content = {(each.file, each.key, each.values_hash): each for each in ended}
@@ -166,16 +177,19 @@ def _recognise(records: Sequence[IndexedRecord]) -> None:
         earlier = by_row.get(record.position) or by_content.get(content)
         if earlier and record.kind == "new":
             record.seen = earlier.seen
+            if record.key == earlier.key and not record.outlet:  # so it might agree with several
+                record.article = earlier.article
 
 
-def givers(records: Iterable[IndexedRecord], latest_key: int) -> list[IndexedRecord]:
+def contributors(records: Iterable[IndexedRecord], latest_key: int) -> list[IndexedRecord]:
     """Those that give values to the row, the latest last. The old row speaks for earlier nights."""
-    giving = [
-        each
-        for each in records
-        if each.kind == "new" or (each.kind == "row" and (each.updated or not each.was_misread))
-    ]
+    giving = (each for each in records if each.kind == "new" or _has_values_that_stand(each))
     return sorted(giving, key=lambda each: (each.key == latest_key, each.updated or each.seen))
+
+
+def _has_values_that_stand(record: IndexedRecord) -> bool:
+    """A new reading supersedes a row's own values, but not those that other records gave it."""
+    return record.kind == "row" and (bool(record.updated) or not record.was_misread)
 
 
 def merged_values(records: Sequence[IndexedRecord]) -> tuple[Any, ...]:
@@ -189,7 +203,8 @@ def merged_values(records: Sequence[IndexedRecord]) -> tuple[Any, ...]:
 
 
 def source_of(version: Sequence[IndexedRecord], row: IndexedRecord | None) -> IndexedRecord:
-    """The record that the row points to: its own, or else the first that is in a file."""
+    """The record that the row points to. One that a file still holds comes first, then one that
+    is up to date, then the row's own."""
     own_file = row.file if row and row.key == version[0].key else None
     return min(
         (each for each in version if each.kind != "replaced"),

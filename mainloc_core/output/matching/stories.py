@@ -119,7 +119,9 @@ class StoryFinder:
 
         if stories.is_settled.any():
             for entries in self._search(["story"], is_joined, _DATED, _near(texts.times)):
-                stories.cover(np.searchsorted(names, _as_numbers(entries["story"])), _times(entries))
+                stories.cover(
+                    np.searchsorted(names, _as_numbers(entries["story"])), _times(entries)
+                )
         joined = stories.join(numbers[pairs])
         texts.stories[is_member] = names[joined[numbers[is_member]]]
         return texts.stories

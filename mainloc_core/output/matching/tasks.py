@@ -18,11 +18,7 @@ from mainloc_core.output.folder.blocks import (
     write_block,
     write_sorted,
 )
-from mainloc_core.output.folder.columns import (
-    entry_schema,
-    row_schema,
-    with_fields,
-)
+from mainloc_core.output.folder.columns import entry_schema, row_schema, with_fields
 from mainloc_core.output.folder.index import Span, entries_with
 from mainloc_core.output.folder.layout import (
     REJECTED,
@@ -89,7 +85,8 @@ class Match(ManifestTask, frozen=True):
         self.leave(receipt)
 
     def _in_doubt(self, corrected: np.ndarray) -> pa.Table:
-        """Without the new records that are like no other, which are written as they were staged."""
+        """The entries that this run may change, by id. A new record that is like no other is
+        left out, and so is written as it was staged."""
         manifest, fields = self.manifest, entry_schema(self.manifest.columns)
         files, new = manifest.files, self._new_entries(fields)
         few = pa.schema(map(fields.field, ("id_hash", "family", "vanished")))
@@ -104,9 +101,10 @@ class Match(ManifestTask, frozen=True):
         families = np.concatenate([entries["family"].to_numpy() for entries in touched])
         known = self._search("family", pa.array(np.unique(families)), fields)
 
-        families, counts = np.unique(new["family"], return_counts=True)
-        is_in_doubt = np.isin(new["family"], np.append(families[counts > 1], known["family"]))
+        arriving, counts = np.unique(new["family"], return_counts=True)
+        is_in_doubt = np.isin(new["family"], np.append(arriving[counts > 1], known["family"]))
         is_in_doubt |= np.isin(new["id_hash"], np.append(corrected, known["id_hash"]))
+        is_in_doubt |= np.isin(new["record"], list(manifest.moved_corrections))
         entries = pa.concat_tables([known, new.filter(is_in_doubt)], promote_options="default")
         ids = pa.array([id_.strip() for id_ in entries["id"].to_pylist()], pa.string())
         return entries.append_column("bare_id", ids).sort_by(_BY_ID_AND_NUMBER)

@@ -13,8 +13,8 @@ from mainloc_core.output.matching.identity import (
     MatchedArticle,
     answerer_of,
     articles_among,
+    contributors,
     day_of,
-    givers,
     merged_values,
     source_of,
 )
@@ -39,7 +39,8 @@ class Upserter:
         self.counts = Counter[str]()
 
     def settle(self, records: Sequence[IndexedRecord]) -> None:
-        """Take the records that share an id."""
+        """Take the records that share an id. A corrected row is never dropped for a new reading,
+        unless that takes over its correction."""
         standing, misread = [], {}
         read_again = {each.position for each in records if each.kind == "new"}
         for article in articles_among(records):
@@ -71,7 +72,8 @@ class Upserter:
         latest, row = article.latest_version(), article.row
         source = source_of(latest, row)
         written = _written(article, source, before)
-        written.correction = correction or written.correction
+        moved_here = (each.correction for each in article.records if each.kind == "new")
+        written.correction = correction or next(filter(None, moved_here), written.correction)
         answerer = answerer_of(latest, written.values)
         if answerer is row:
             if astuple(written) != astuple(row):
@@ -105,7 +107,8 @@ class Upserter:
         if is_replaced and (not record.was_misread or any(each.is_held for each in version)):
             story = record.story or written.story
             self.upserts.append(Upsert(record, "replaced", replace(record, story=story)))
-            self.counts.update(edited=1, replaced=int(is_new))
+            self.counts["edited"] += 1
+            self.counts["replaced"] += is_new
         elif is_new or record.kind == "row":
             self.upserts.append(Upsert(record, "dropped", record, is_new))
             self.counts["repeats"] += is_new
@@ -117,13 +120,14 @@ def _written(
     article: MatchedArticle, source: IndexedRecord, before: IndexedRecord | None
 ) -> IndexedRecord:
     """The article's entry in the index. Without a story, writing finds it one."""
-    giving = givers(article.records, source.key) or [article.row or source]
+    giving = contributors(article.records, source.key) or [article.row or source]
     values = merged_values(giving)
     is_merged = any(each.updated or each.values_hash != source.values_hash for each in giving)
     updated = max(each.updated or each.seen for each in giving) if is_merged else None
     written = replace(source, values=values, updated=updated, vanished=not source.is_held)
     if before:
         written.added, written.correction = before.added, before.correction
-        has_story = before.seen and day_of(before.values[0]) == day_of(values[0])
-        written.story, written.place = before.story if has_story else None, before.place
+        is_same_day = day_of(before.published) == day_of(written.published)
+        written.story = before.story if before.seen and is_same_day else None
+        written.place = before.place
     return written

@@ -12,14 +12,14 @@ from mainloc_core.errors import UnreadableFileError
 from mainloc_core.output.folder.ledger import KnownFile
 from mainloc_core.storage import canonical, is_remote
 
-Kind = Literal["new", "unchanged", "grown", "rewritten"]
+ChangeKind = Literal["new", "unchanged", "grown", "rewritten"]
 
 
 class Change(NamedTuple):
     """`origin` is the path under which the ledger knows this file."""
 
     file: InputFile
-    kind: Kind
+    kind: ChangeKind
     origin: str | None = None
 
     @property
@@ -27,7 +27,7 @@ class Change(NamedTuple):
         return self.origin not in (None, self.file.path)
 
 
-class _Match(NamedTuple):
+class _KnownStart(NamedTuple):
     """A file begins with content that the ledger knows, or is the whole of it."""
 
     content: Content
@@ -79,10 +79,8 @@ def _find_origins(
         if loose and path not in origins and not is_remote(path)
     ]
     with ThreadPoolExecutor() as threads:
-        found = zip(
-            unsettled, threads.map(lambda file: _matches(file, loose), unsettled), strict=True
-        )
-        pairs = [(file.path, match) for file, matches in found for match in matches]
+        found = threads.map(lambda file: _matches(file, loose), unsettled)
+        pairs = [(f.path, match) for f, own in zip(unsettled, found, strict=True) for match in own]
 
     # A file's own past comes first, then a whole match, then the longest prefix.
     origins |= {
@@ -95,9 +93,8 @@ def _find_origins(
         # All empty files are alike, so one has moved only if its path has gone.
         if known[path].content.size or path not in files:
             unclaimed[known[path].content].append(path)
-    for path, match in sorted(
-        pairs, key=lambda pair: (not pair[1].is_whole, -pair[1].content.size)
-    ):
+    pairs.sort(key=lambda pair: (pair[1].is_whole, pair[1].content.size), reverse=True)
+    for path, match in pairs:
         while path not in origins and unclaimed[match.content]:
             origin = unclaimed[match.content].pop()
             is_copy = is_as_it_was(origin, known[origin].stamp) and canonical(origin) == origin
@@ -106,7 +103,7 @@ def _find_origins(
     return origins
 
 
-def _matches(file: InputFile, loose: Mapping[str, Iterable[Content]]) -> list[_Match]:
+def _matches(file: InputFile, loose: Mapping[str, Iterable[Content]]) -> list[_KnownStart]:
     try:
         chunks = content_chunks(file)
         first = next(chunks, b"")
@@ -118,7 +115,7 @@ def _matches(file: InputFile, loose: Mapping[str, Iterable[Content]]) -> list[_M
     except UnreadableFileError:
         return []  # the attempt to read it will report why
     return [
-        _Match(each, each.size == size)
+        _KnownStart(each, each.size == size)
         for each in alike
         if each.size == 0 or digests.get(each.size) == each.digest
     ]

@@ -16,6 +16,7 @@ from mainloc_core.output.folder.columns import row_schema
 from mainloc_core.output.folder.layout import REJECTED
 from mainloc_core.output.folder.ledger import KnownFile, Ledger, Yield
 from mainloc_core.output.manifest import FileStates, StagedRun
+from mainloc_core.output.matching.corrections import moved_corrections
 from mainloc_core.output.planning.changes import Change, still_holds
 from mainloc_core.output.planning.plan import Plan, Read
 from mainloc_core.output.shards import CutReceipt, ShardReceipt
@@ -31,13 +32,16 @@ class FileOutcomes:
         self._plan, self._found, self._shards = plan, found, shards
         self._states, self.failed = FileStates(), dict(found.unreadable)
         self.tallies: dict[str, FileTally] = defaultdict(FileTally)
+        self.tallies |= {cut.path: cut.tally for cut in cuts}
         self._yields: dict[str, Yield] = defaultdict(Yield)
-        for cut in cuts:
-            self.tallies[cut.path].add(cut.tally)
         for shard in shards:
             for path, tally in shard.tallies.items():
-                self.tallies[path].add(tally)
-                self._yields[path] += shard.yields.get(path, Yield())
+                if self.tallies.setdefault(path, tally) is not tally:
+                    self.tallies[path].add(tally)
+            for path, yielded in shard.yields.items():
+                if self._yields.setdefault(path, yielded) is not yielded:
+                    self._yields[path] += yielded
+        self._redone: set[str] = set()  # read from the same bytes, with other settings
         origins = {change.origin for change in plan.changes}
         self._files = {
             path: each for path, each in plan.ledger.files.items() if path not in origins
@@ -56,11 +60,11 @@ class FileOutcomes:
         manifest.rows_in_doubt = sum(before.files[path].yielded.rows for path in states.reread)
         manifest.rows_in_doubt += plan.prunable_rows
         if plan.may_change_rows:
-            states.outdated = {
-                p for p, each in before.files.items() if each.edition != plan.edition
-            }
+            states.outdated = replace(before, edition=plan.edition).outdated_files
             states.deleted = self._deleted()
             self._note_rejected_rows(run)
+            if not plan.forgets_corrections:
+                manifest.moved_corrections = moved_corrections(plan.folder, manifest, self._redone)
         return run
 
     def _next_ledger(self) -> Ledger:
@@ -132,6 +136,8 @@ class FileOutcomes:
         is_worse = read.is_redone and _how_much_worse(yielded, earlier.yielded, read.change)
         if read.change.kind != "rewritten" and known.is_whole and not is_worse:
             self._states.same_bytes.add(origin)
+            if read.is_redone:
+                self._redone.add(origin)
             if read.is_redone and yielded.rejects > earlier.yielded.rejects:
                 self._states.rejected_rows[origin] = set()
         return known

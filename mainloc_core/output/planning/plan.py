@@ -130,10 +130,10 @@ class Plan:
         """For each file that is too large for a shard, or of which only the end is new."""
         largest_uncut = max(self._shard_size, int(_UNCUT_SHARE * self._weight / self.workers))
         cuts = []
-        for read in self.reads.values():
-            if read.resume_at or read.weight > largest_uncut:
+        for path, read in self.reads.items():
+            if read.resume_at or self._weights[path] > largest_uncut:
                 options, output = self.job.read_options(read.reading), self.job.output
-                file = read.file.path, read.file.stamp, read.resume_at
+                file = path, read.file.stamp, read.resume_at
                 name = CUT + digest_of(file, options, output, self.job.fingerprint)
                 cuts.append(Cut(name, output, read.file, options, self._shard_size, read.resume_at))
         return cuts
@@ -145,10 +145,8 @@ class Plan:
         return [cut for cut in cuts if cut.name not in sound]
 
     def shards(self, cuts: Sequence[CutReceipt]) -> Sharding:
-        cut, fingerprint = (
-            {receipt.path: receipt.portions for receipt in cuts},
-            self.job.fingerprint,
-        )
+        cut = {receipt.path: receipt.portions for receipt in cuts}
+        fingerprint = self.job.fingerprint
         portions = {
             digest_of(portion, read.reading, fingerprint): portion
             for path, read in self.reads.items()
@@ -157,18 +155,19 @@ class Plan:
         id_of = {portion: id_ for id_, portion in portions.items()}
         shard_of = self._finished_shards(portions)
         unfinished = []
+
+        def reading_needed(id_: str) -> Reading | None:
+            return None if id_ in shard_of else self.reads[portions[id_].file.path].reading
+
         # A shard has portions that follow each other, and that are read in the same way.
-        for (is_done, reading), ids in groupby(
-            portions, lambda id_: (id_ in shard_of, self.reads[portions[id_].file.path].reading)
-        ):
-            if is_done:
+        for reading, ids in groupby(portions, reading_needed):
+            if reading is None:
                 continue
             options = self.job.read_options(reading)
             for group in group_portions([portions[id_] for id_ in ids], self._shard_size):
                 own = [id_of[portion] for portion in group]
-                unfinished.append(
-                    Shard(SHARD + digest_of(own), self.job.output, group, own, options)
-                )
+                name = SHARD + digest_of(own)
+                unfinished.append(Shard(name, self.job.output, group, own, options))
         shard_of |= {id_: shard.name for shard in unfinished for id_ in shard.ids}
         unfinished.sort(key=lambda shard: -shard.weight)  # so that the workers finish together
         return Sharding(list(dict.fromkeys(shard_of[id_] for id_ in portions)), unfinished)
@@ -186,8 +185,12 @@ class Plan:
         return shard_of
 
     @cached_property
+    def _weights(self) -> dict[str, int]:
+        return {path: read.weight for path, read in self.reads.items()}
+
+    @cached_property
     def _weight(self) -> int:
-        return sum(read.weight for read in self.reads.values())
+        return sum(self._weights.values())
 
     @property
     def _smallest_shard(self) -> int:
@@ -222,9 +225,8 @@ def _read_for(
 
 
 def _forgets_corrections(request: Request, ledger: Ledger) -> bool:
-    return "corrections" in request.forget and any(
-        part.corrections for part in ledger.parts.values()
-    )
+    has_some = any(part.corrections for part in ledger.parts.values())
+    return has_some and "corrections" in request.forget
 
 
 def _natural_order(path: str) -> str:

@@ -9,6 +9,10 @@ import pandas as pd
 import pytest
 
 from mainloc_core.errors import UsageError
+from mainloc_core.output import writing
+from mainloc_core.output.folder import blocks, index
+from mainloc_core.output.matching import stories
+from mainloc_core.output.planning import plan
 from tests.support import ROOT, articles, extract, ids_in, json_lines, news, prose, rows_in, save
 
 NIGHTS = ROOT / "tests/data/nights"
@@ -246,3 +250,71 @@ def test_a_corrected_row_leaves_its_story(tmp_path, inputs, out):
     extract(inputs, out, corrections=tmp_path / "fix.csv")
     first, second, third = rows_in(out)["story"]
     assert first == second != third == story
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_an_old_version_with_a_later_time_is_the_latest(inputs, out, together):
+    for hour, clauses in ((10, 14), (11, 15), (12, 14)):
+        save(inputs / f"{hour}.jsonl", [version(1, clauses, published=f"2024-05-01 {hour}:00")])
+        if not together or hour == 12:
+            extract(inputs, out, keep_columns="n")
+    assert (versions_in(out), versions_in(out / "_replaced")) == ([14], [15])
+
+
+def test_a_record_with_no_outlet_stays_with_its_article_when_it_is_read_again(inputs, out):
+    nights = [
+        [version(1, 15)],
+        [version(1, 15, outlet="甲报"), version(1, 14)],
+        [version(1, 14, outlet="乙报")],
+        [version(1, 15, outlet="乙报")],
+    ]
+    for number, records in enumerate(nights):
+        extract(save(inputs / f"{number}.jsonl", records), out, keep_columns="n")
+    before = rows_in(out)
+    extract(inputs / "1.jsonl", out, reread=True)
+    pd.testing.assert_frame_equal(rows_in(out), before)
+
+
+def sheet(tmp_path, *lines):
+    (tmp_path / "fix.csv").write_text("\n".join(lines), encoding="utf-8")
+    return tmp_path / "fix.csv"
+
+
+def test_a_correction_follows_its_record_to_another_id(tmp_path, inputs, out):
+    save(inputs / "a.jsonl", [news(number, ref=f"r{number}") for number in (1, 2)])
+    extract(inputs, out, corrections=sheet(tmp_path, "id,province", "1,青海省"))
+    extract(inputs, out, id_column="ref", reread=True)
+    assert rows_in(out)[["id", "province"]].values.tolist() == [["r1", "青海省"], ["r2", "福建省"]]
+
+
+def test_a_sheet_may_not_give_one_article_two_places(tmp_path, inputs, out):
+    fix = sheet(tmp_path, "id,title,province", "1,活动1,青海省", "1,,海南省")
+    with pytest.raises(UsageError, match="row 3: row 2 gives this article another place"):
+        extract(save(inputs / "a.jsonl", [news(1)]), out, corrections=fix)
+
+
+def test_a_sheet_may_have_changed_the_line_breaks_of_a_title(tmp_path, inputs, out):
+    fix = sheet(tmp_path, "id,title,province", '1,"甲\n乙",青海省')
+    save(inputs / "a.jsonl", [news(1, title="甲\r\n乙\x02")])
+    assert extract(inputs, out, corrections=fix).rows_corrected == 1
+
+
+def test_a_large_undated_partition_searches_each_old_index_file_once(inputs, out, monkeypatch):
+    monkeypatch.setattr(writing, "FULL_PART_BYTES", 4000)
+    monkeypatch.setattr(blocks, "GROUP_BYTES", 1)
+    monkeypatch.setattr(plan, "SMALLEST_SHARD", 3000)
+    monkeypatch.setattr(stories, "SKETCHES_IN_MEMORY", 5)
+    monkeypatch.setattr(stories, "ROWS_SORTED_AT_ONCE", 20)
+    extract(save(inputs / "a.jsonl", map(news, range(5))), out)
+    old_parts, searched = len(list(out.glob("province=福建省/*"))), []
+
+    def noting(folder, file, columns, *others):
+        searched.append((file, columns[0]))
+        return index.search(folder, file, columns, *others)
+
+    monkeypatch.setattr(stories, "search", noting)
+    extract(save(inputs / "b.jsonl", (news(n % 30, id=str(n)) for n in range(5, 90))), out)
+    rows = rows_in(out)
+    assert len(list(out.glob("province=福建省/*"))) > 5
+    assert len(searched) == len(set(searched)) == 2 * old_parts  # for keys, and for times
+    assert rows.groupby("story")["title"].agg(["nunique", "size"]).values.tolist() == [[1, 3]] * 30

@@ -61,3 +61,29 @@ def test_a_search_finds_its_entries_in_any_group(inputs, out, monkeypatch):
     monkeypatch.setattr(index, "GROUP_ENTRIES", 3)
     extract(save(inputs / "a.jsonl", map(news, range(40))), out)
     assert extract(save(inputs / "b.jsonl", map(news, range(0, 60, 3))), out).repeats == 14
+
+
+@pytest.mark.parametrize("restored", ["_mainloc/ledger.json", "province=福建省/*"])
+def test_one_file_from_an_earlier_night_stops_the_run(inputs, out, restored):
+    extract(save(inputs / "a.jsonl", [news(1)]), out)
+    (path,) = out.glob(restored)
+    earlier = path.read_bytes()
+    extract(save(inputs / "b.jsonl", [news(2)]), out)
+    path.write_bytes(earlier)
+    with pytest.raises(UsageError, match="is not the part that"):
+        extract(save(inputs / "c.jsonl", [news(3)]), out)
+
+
+@pytest.mark.parametrize(
+    ("journal", "message"),
+    [
+        ("\0\0\0", "journal.json is damaged"),
+        ('{"moves": [["_mainloc/staging/a", "_rejected/a"]], "removals": ["PART"]}', "removed"),
+    ],
+)
+def test_a_commit_that_cannot_be_finished_removes_nothing(today, out, journal, message):
+    part = next(out.glob("province=福建省/*")).relative_to(out)
+    (out / "_mainloc/journal.json").write_text(journal.replace("PART", str(part)), "utf-8")
+    with pytest.raises(UsageError, match=message):
+        extract(today, out)
+    assert ids_in(out) == [0, 1, 2, 3, 4]

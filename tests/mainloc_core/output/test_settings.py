@@ -204,3 +204,9 @@ def test_a_title_tells_apart_articles_from_one_row_of_a_file(tmp_path, inputs, o
     extract(inputs, out, prune=True)
     with pytest.raises(UsageError, match="row 2: no article has the id 1 and this title"):
         extract(inputs, out, corrections=sheet)
+
+
+def test_the_run_counts_the_files_that_a_new_topic_has_not_reached(inputs, today, out):
+    other = save(inputs / "other.jsonl", [news(9)])
+    assert extract(other, out, topic="海=海").files_outdated == 1
+    assert extract(inputs, out).files_outdated == 0
