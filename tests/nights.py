@@ -26,7 +26,7 @@ import pandas as pd
 
 from mainloc_core.output import writing
 from mainloc_core.output.folder import blocks, index
-from mainloc_core.output.matching import tasks
+from mainloc_core.output.matching import stories, tasks
 from mainloc_core.output.output import open_output
 from mainloc_core.output.planning import plan
 from pipelines.command import set_up_process
@@ -367,6 +367,7 @@ def make_everything_small():
     plan.SMALLEST_SHARD, tasks.TASK_BYTES = 6000, 3000
     writing.FULL_PART_BYTES, writing.TINY_PART_ROWS = 4000, 2
     blocks.SORTED_BLOCK_ROWS, blocks.GROUP_BYTES, index.GROUP_ENTRIES = 2, 3000, 2
+    stories.SKETCHES_IN_MEMORY, stories.ROWS_SORTED_AT_ONCE = 3, 4
 
 
 def main():

@@ -32,10 +32,13 @@ def load_ledger(folder: OutputFolder, name: str = LEDGER) -> Ledger:
 def read_old_part(
     part: pq.ParquetFile, province: str, columns: OptionalColumns, fields: pa.Schema
 ) -> Iterator[pa.Table]:
-    """Kept columns come last, and may have had names that are now ours."""
+    """Kept columns come last, and may have had names that are now ours. A kept url is the url."""
     stored, kept = part.schema_arrow.names, schema.kept_names(columns.kept)
     today = dict(zip(stored, [*stored[: len(stored) - len(kept)], *kept], strict=True))
     wanted = {*fields.names, "source_row"}
+    kept_url = dict(zip(columns.kept, kept, strict=True)).get("url")
+    if kept_url and "url" in wanted:
+        wanted.add(kept_url)
     if is_placed := not wanted.isdisjoint(_PLACED):
         wanted.update(("city", "county", "country", "locality", *_PLACED))
     for group in range(part.num_row_groups):
@@ -43,6 +46,8 @@ def read_old_part(
         usual = {"province": province, "corrected": False}
         cells = {name: pa.repeat(value, len(rows)) for name, value in usual.items()}
         rows = pa.table(cells | {today[name]: rows[name] for name in rows.column_names})
+        if kept_url in wanted:
+            rows = with_columns(rows, {"url": rows[kept_url]})
         yield with_fields(_with_points(rows) if is_placed else rows, fields)
 
 

@@ -280,13 +280,6 @@ def sheet(tmp_path, *lines):
     return tmp_path / "fix.csv"
 
 
-def test_a_correction_follows_its_record_to_another_id(tmp_path, inputs, out):
-    save(inputs / "a.jsonl", [news(number, ref=f"r{number}") for number in (1, 2)])
-    extract(inputs, out, corrections=sheet(tmp_path, "id,province", "1,青海省"))
-    extract(inputs, out, id_column="ref", reread=True)
-    assert rows_in(out)[["id", "province"]].values.tolist() == [["r1", "青海省"], ["r2", "福建省"]]
-
-
 def test_a_sheet_may_not_give_one_article_two_places(tmp_path, inputs, out):
     fix = sheet(tmp_path, "id,title,province", "1,活动1,青海省", "1,,海南省")
     with pytest.raises(UsageError, match="row 3: row 2 gives this article another place"):

@@ -168,7 +168,7 @@ def test_format_2_is_read_with_todays_columns(second, out):
     rows = output.table(output.schema.names, pc.field("added").is_null()).to_pandas()
     rows = rows.sort_values("id", ignore_index=True)
     pd.testing.assert_frame_equal(rows[second.columns], second, check_dtype=False)
-    assert (rows["url"].count(), rows["topics"].count()) == (0, 0)
+    assert (rows["url"].count(), rows["topics"].count()) == (1, 0)
     levels = dict(zip(rows["id"], rows["point_level"], strict=True))
     assert [levels[id_] for id_ in "126"] == ["province", "city", "locality"]
 

@@ -160,12 +160,12 @@ def test_a_sheet_can_be_given_every_night_though_its_id_is_used_again(tmp_path, 
     assert list(rows_in(out)["province"]) == ["青海省", "福建省"]
 
 
-@pytest.mark.parametrize(("flag", "rows"), [("title_column", 2), ("id_column", 3)])
-def test_a_correction_outlasts_another_reading_of_its_record(tmp_path, inputs, out, flag, rows):
+@pytest.mark.parametrize("flag", ["title_column", "id_column"])
+def test_a_correction_outlasts_another_reading_of_its_record(tmp_path, inputs, out, flag):
     save(inputs / "a.jsonl", [news(1, desk="财经"), news(2, desk="体育")])
     extract(inputs, out, corrections=written(tmp_path / "fix.csv", "id,province\n1,青海省\n"))
     extract(inputs, out, reread=True, **{flag: "desk"})
-    assert list(rows_in(out)["province"]) == ["青海省", *["福建省"] * (rows - 1)]
+    assert list(rows_in(out).sort_values("source_row")["province"]) == ["青海省", "福建省"]
 
 
 def test_several_body_columns_and_the_url_column_are_remembered(inputs, out):
