@@ -75,15 +75,17 @@ class Areas:
         keys = rows.select(self.columns)
         if "published" in self.columns:
             keys = keys.drop_columns("published").append_column("year", pc.year(rows["published"]))
+        # Few rows differ in their keys, so each group of like rows is looked up once.
         numbered = keys.append_column("row", pa.array(np.arange(len(keys))))
         groups = numbered.group_by(keys.column_names, use_threads=False).aggregate(
             [("row", "list")]
         )
         distinct = zip(*(groups[name].to_pylist() for name in keys.column_names), strict=True)
         of_group = np.array([self._look_up(key) for key in distinct], np.int64).reshape(-1, 2)
-        members, found = groups["row_list"], np.empty((len(keys), 2), np.int64)
-        found[pc.list_flatten(members)] = of_group[pc.list_parent_indices(members)]
-        return found[:, 0], found[:, 1].astype(bool)
+        of_row = np.empty((len(keys), 2), np.int64)
+        members = groups["row_list"]
+        of_row[pc.list_flatten(members)] = of_group[pc.list_parent_indices(members)]
+        return of_row[:, 0], of_row[:, 1].astype(bool)
 
     def spelled(self, numbers: Ints, column: str) -> pa.Array:
         return pa.array([getattr(area, column) for area in self.all], pa.string()).take(numbers)

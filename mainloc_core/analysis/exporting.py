@@ -18,7 +18,7 @@ from mainloc_core.analysis.headers import (
     headers_of,
     in_chinese,
 )
-from mainloc_core.analysis.rows import AREA, ChosenRows, joined
+from mainloc_core.analysis.rows import ChosenRows, joined
 from mainloc_core.analysis.sampling import LARGEST_SAMPLE, draw_sample
 from mainloc_core.analysis.selection import Selection, SelectionFlags
 from mainloc_core.analysis.sheet import NamedArrays, Sheet
@@ -29,7 +29,6 @@ from mainloc_core.analysis.writers import (
     format_of,
     write_sheet,
 )
-from mainloc_core.arrays import Ints
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.boundaries import RECODED_COLUMNS
 from mainloc_core.storage import Location
@@ -98,14 +97,14 @@ class Export:
         columns = [field.name for field in schema if not pa.types.is_nested(field.type)]
         if self._sample:
             rows, drawn = draw_sample(self._chosen, columns, self._sample, self._seed)
-            sample, headers = self._laid_out(self._recoded(rows), drawn)
+            sample, headers = self._laid_out(rows, drawn)
             return Sheet(sample.schema, headers, lambda: iter([sample]))
 
         def batches() -> Iterator[pa.Table]:
             for rows in joined(self._chosen.batches(columns)):
-                yield self._laid_out(self._recoded(rows).sort_by(_ORDER), {})[0]
+                yield self._laid_out(rows, {})[0]
 
-        empty, headers = self._laid_out(self._recoded(schema.empty_table().select(columns)), {})
+        empty, headers = self._laid_out(schema.empty_table().select(columns), {})
         return Sheet(empty.schema, headers, batches)
 
     def write(self, sheet: Sheet) -> int:
@@ -117,23 +116,13 @@ class Export:
             log.warning("Nothing was chosen. The folder runs from %s to %s.", days[0], days[-1])
         self._chosen.tell_of_gaps()
 
-    def _recoded(self, rows: pa.Table) -> pa.Table:
-        """On the chosen boundaries, and with each row's AREA."""
-        areas = self._chosen.areas
-        numbers, _ = areas.of_rows(rows)
-        for name in RECODED_COLUMNS:
-            rows = rows.set_column(
-                rows.column_names.index(name), name, areas.spelled(numbers, name)
-            )
-        return rows.append_column(AREA, pa.array(numbers))
-
     def _laid_out(self, rows: pa.Table, drawn: NamedArrays) -> tuple[pa.Table, list[str]]:
         """The sheet's columns, and their headers. `drawn` has those that a sample adds."""
         self._found_any |= len(rows) > 0
         output, selection = self._chosen.output, self._chosen.selection
         own = {name: rows[name] for name in rows.column_names if name not in output.kept}
-        own |= drawn
-        own |= self._for_checking(own.pop(AREA).to_numpy(), rows["published"])
+        own |= drawn | self._place_columns(rows)
+        order = None if drawn else pc.sort_indices(pa.table(own), _ORDER)
         if drawn and (selection.has_subject or output.topics):
             own[TOPIC_WRONG] = own[CHECKED]
         if self._lang == "zh":
@@ -150,15 +139,17 @@ class Export:
         are_kept = range(len(first), len(first) + len(output.kept))
         columns = [*map(own.get, first), *rows.select(output.kept).columns, *map(own.get, rest)]
         table = pa.table(columns, names=headers_of(names, "en", are_kept))
+        table = table if order is None else table.take(order)
         return table, headers_of(names, self._lang, are_kept)
 
-    def _for_checking(self, numbers: Ints, published: pa.ChunkedArray) -> NamedArrays:
-        """The year of the boundaries, and the place by which a person's changes are told."""
-        areas, added = self._chosen.areas, {}
+    def _place_columns(self, rows: pa.Table) -> NamedArrays:
+        """On the chosen boundaries, with their year, and the place by which changes are told."""
+        areas, columns = self._chosen.areas, {}
+        numbers, _ = areas.of_rows(rows)
         if self._chosen.selection.boundaries is not None:
-            years = pc.dictionary_encode(pc.year(published).combine_chunks(), "encode")
-            serving = [areas.year_of(year) for year in years.dictionary.to_pylist()]
-            added[BOUNDARIES] = pa.array(serving, pa.int64()).take(years.indices)
+            columns = {name: areas.spelled(numbers, name) for name in RECODED_COLUMNS}
+            years = pc.year(rows["published"]).to_pylist()
+            columns[BOUNDARIES] = pa.array(map(areas.year_of, years), pa.int64())
         if self._format in (None, *SPREADSHEETS):
-            added[EXPORTED_PLACE] = areas.spelled(numbers, "path")
-        return added
+            columns[EXPORTED_PLACE] = areas.spelled(numbers, "path")
+        return columns

@@ -76,16 +76,11 @@ def check_language(lang: str) -> None:
 def chinese_values() -> dict[str, dict[Any, str]]:
     """By column."""
     countries = {p.label[2:]: p.name for p in load_places().all if p.level == Level.COUNTRY}
+    countries |= {"CN": "中国", "HK": "中国香港", "MO": "中国澳门", "TW": "中国台湾"}
     levels = {name: CHINESE[name] for name in ("locality", "county", "city", "province", "country")}
     return {
         "scope": {"domestic": "国内", "foreign": ABROAD_NAME, "none": NOWHERE_NAME},
-        "country": {
-            **countries,
-            "CN": "中国",
-            "HK": "中国香港",
-            "MO": "中国澳门",
-            "TW": "中国台湾",
-        },
+        "country": countries,
         "corrected": {True: "是", False: "否"},
         "point_level": levels,
     }

@@ -53,8 +53,7 @@ def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
     People mend one cell and leave the rest. So what was changed is right, and what was not counts
     only where it still fits: 金华市 changed to 苏州 overrules 浙江省, 义乌市 and their code.
     """
-    was = {name: value or "" for name, value in exported._asdict().items()}
-    was["scope"] = exported.scope
+    was = {name: getattr(exported, name) or "" for name in (*Area._fields, "scope")}
     in_chinese = {name: words.get(was.get(name)) for name, words in chinese_values().items()}
     cells = {name: text for name, text in cells.items() if text != in_chinese.get(name)}
     now = _filled({name: cells.get(name, was[name]) for name in PLACE_COLUMNS})
@@ -66,9 +65,8 @@ def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
     if exported.is_domestic and "country" in cleared:
         cleared.remove("country")
     if cleared:
-        above = _filled(
-            {name: was[name] for name in PLACE_COLUMNS[: PLACE_COLUMNS.index(cleared[0])]}
-        )
+        wider = PLACE_COLUMNS[: PLACE_COLUMNS.index(cleared[0])]
+        above = _filled({name: was[name] for name in wider})
         return _first_named([above], year) if above else load_places().areas[NOWHERE]
     for name in ("code", "scope"):
         if (text := cells.get(name)) and text != was[name]:
@@ -126,7 +124,7 @@ def _readings(text: str, column: str) -> frozenset[int]:
     if fold(text) in _WORDS:
         return frozenset([_WORDS[fold(text)]])
     if column == "country" and text.isascii() and text.isalpha():
-        codes = places.table["country"].to_pylist()
+        codes = [area.country for area in places.areas]
         if text.upper() in codes:
             return frozenset([codes.index(text.upper())])
     try:
