@@ -13,6 +13,7 @@ from mainloc_core.analysis.place_cells import (
     says_nowhere,
 )
 from mainloc_core.archive.columns import named_column
+from mainloc_core.archive.dates import read_date
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.aliases import place_named
@@ -29,7 +30,7 @@ _OTHER_HEADERS = {
 }
 _READ = (
     *("id", "title", *PLACE_COLUMNS, "code", "scope", "confidence", "source_file", "source_row"),
-    *("weight", *TELL_AN_EXPORT),
+    *("published", "weight", *TELL_AN_EXPORT),
 )
 _ID_HEADERS = {"id", CHINESE["id"], *_OTHER_HEADERS["id"]}
 _FORMULA_STARTS = tuple("=+-@")
@@ -38,7 +39,7 @@ OTHER_BOUNDARIES = "it is on another year's boundaries; export it without --boun
 
 
 class SheetCorrection(NamedTuple):
-    """The source and the title, where the sheet has them, tell apart articles that share an id."""
+    """The fields after `place`, where the sheet has them, tell apart articles that share an id."""
 
     row: int
     id: str
@@ -46,6 +47,7 @@ class SheetCorrection(NamedTuple):
     source_file: str | None = None
     source_row: int | None = None
     title: str | None = None
+    published: int | None = None
 
 
 class SheetRow(NamedTuple):
@@ -76,7 +78,12 @@ def read_corrections(path: Location) -> list[SheetCorrection]:
             if mended.place.province == NOWHERE_NAME and not says_nowhere(cells):
                 placeless.append(row)
             file, title = cells.get("source_file") or None, mended.title or None
-            source = (file, whole_number(cells, "source_row"), title)
+            source = (
+                file,
+                whole_number(cells, "source_row"),
+                title,
+                read_date(cells.get("published")),
+            )
             correction = SheetCorrection(row, mended.id, mended.place.number, *source)
             first = corrections.setdefault((mended.id, *source), correction)
             if first.place != correction.place:

@@ -29,7 +29,7 @@ _WORDS = {
 }
 _DASHES = ("-", "—", "——", "/")
 
-Cells = Mapping[str, str]
+PlaceCells = Mapping[str, str]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -47,7 +47,7 @@ def place_of_columns(
     return _the_one(found, cells).number
 
 
-def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
+def mended_area(cells: PlaceCells, exported: Area, year: int | None = None) -> Area:
     """The place of a row that was exported with another, or the same, on that year's boundaries.
 
     People mend one cell and leave the rest. So what was changed is right, and what was not counts
@@ -74,7 +74,7 @@ def mended_area(cells: Cells, exported: Area, year: int | None = None) -> Area:
     return exported
 
 
-def says_nowhere(cells: Cells) -> bool:
+def says_nowhere(cells: PlaceCells) -> bool:
     """In words, and not merely by empty cells."""
     texts = _filled({name: cells.get(name) for name in (*PLACE_COLUMNS, "scope")}).values()
     return any(NOWHERE in _readings(text, "province") for text in texts)
@@ -96,13 +96,13 @@ def _filled(cells: Mapping[str, str | None]) -> dict[str, str]:
     return {name: text for name, text in stripped.items() if text and text not in _DASHES}
 
 
-def _subsets(cells: Cells) -> Iterator[dict[str, str]]:
+def _subsets(cells: PlaceCells) -> Iterator[dict[str, str]]:
     """The largest first, and of those the ones with the widest places."""
     for size in range(len(cells), -1, -1):
         yield from map(dict, combinations(cells.items(), size))
 
 
-def _areas_of(cells: Cells) -> list[Area]:
+def _areas_of(cells: PlaceCells) -> list[Area]:
     """Every place that is named by one of the cells, and lies in what the others name."""
     places = load_places()
     named = {name: text for name, text in cells.items() if fold(text) not in _CHINA}
@@ -136,7 +136,7 @@ def _readings(text: str, column: str) -> frozenset[int]:
     return frozenset({place for place in found if places[place].level == level} or found)
 
 
-def _the_one(found: list[Area], cells: Cells) -> Area:
+def _the_one(found: list[Area], cells: PlaceCells) -> Area:
     """Raises ValueError, which says why, unless the cells name one place."""
     if len(found) == 1:
         return found[0]
@@ -149,6 +149,6 @@ def _the_one(found: list[Area], cells: Cells) -> Area:
     return load_places().areas[place_named(path)]  # which knows former parents, and suggests names
 
 
-def _path_of(cells: Cells) -> str:
+def _path_of(cells: PlaceCells) -> str:
     names = (cells[name] for name in PLACE_COLUMNS if name in cells)
     return "/".join(dict.fromkeys(name for name in names if fold(name) not in _CHINA))

@@ -12,6 +12,7 @@ from mainloc_core.analysis.headers import (
     STRATUM_SIZE,
     TOPIC_WRONG,
 )
+from mainloc_core.archive.dates import read_date
 from mainloc_core.evaluation.estimates import Stratum
 from mainloc_core.gazetteer.places import Area
 
@@ -32,7 +33,7 @@ class Check(NamedTuple):
     is_on_topic: bool
     is_marked: bool | None
     stratum_size: int | None
-    source: tuple[str, int | None] = ("", None)  # its file and row
+    source: tuple = ()  # its file, row and date, which tell apart articles that share an id
 
     @classmethod
     def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check":
@@ -43,7 +44,8 @@ class Check(NamedTuple):
             raise ValueError(f"it has lost its {lost} ({CHINESE[lost]}), which scoring needs")
         is_on_topic = cells.get(TOPIC_WRONG, "").lower() in _NOT_WRONG
         is_marked = cells[CHECKED].lower() not in _NO if CHECKED in cells else None
-        source = cells.get("source_file", ""), whole_number(cells, "source_row")
+        published = read_date(cells.get("published"))
+        source = cells.get("source_file"), whole_number(cells, "source_row"), published
         return cls(
             row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size, source
         )

@@ -18,7 +18,8 @@ _THRESHOLDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 _JUDGED_AS_A_WHOLE = "三沙市"  # news never tells its two districts apart
 _NO_AREA = Area("missing")
 
-Answers = Sequence[Answer] | None  # None stands for what the rows of a sheet said when exported
+# None stands for what the rows of a sheet said when they were exported.
+GivenAnswers = Sequence[Answer] | None
 
 
 class _Judged(NamedTuple):
@@ -39,7 +40,7 @@ class _Judged(NamedTuple):
 
 
 def evaluation_of(
-    articles: Sequence[Labelled], answers: Answers, level: Level | None = None
+    articles: Sequence[Labelled], answers: GivenAnswers, level: Level | None = None
 ) -> dict[str, Any]:
     """Everything that `evaluate` reports. Without a level, places are scored by province."""
     return {
@@ -53,7 +54,7 @@ def evaluation_of(
 
 
 def score_answers(
-    articles: Sequence[Labelled], answers: Answers, level: Level = Level.COUNTY
+    articles: Sequence[Labelled], answers: GivenAnswers, level: Level = Level.COUNTY
 ) -> dict[str, Any]:
     """Accuracies, with 95% intervals. A missing answer is wrong."""
     judged = _judged(articles, answers, level)
@@ -179,7 +180,7 @@ def _wrong_answers(judged: list[_Judged]) -> list[dict[str, Any]]:
     ]
 
 
-def _judged(articles: Sequence[Labelled], answers: Answers, level: Level) -> list[_Judged]:
+def _judged(articles: Sequence[Labelled], answers: GivenAnswers, level: Level) -> list[_Judged]:
     judged = []
     for n, article in enumerate(articles):
         check = article.check

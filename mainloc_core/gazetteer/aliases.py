@@ -26,7 +26,7 @@ _ROWS_ABOVE_HEADER = 20
 _CHINA, _WORLD = ("China", 3, 54, 73, 136), ("the world", -90, 90, -180, 180)
 
 
-class _Row(NamedTuple):
+class _NameRow(NamedTuple):
     number: int
     name: str
     place: str
@@ -51,7 +51,7 @@ def read_outlets(path: str) -> tuple[tuple[str, str], ...]:
 
 
 def _entries(
-    path: str, spell: Callable[[str], str], place_of: Callable[[_Row], str | None]
+    path: str, spell: Callable[[str], str], place_of: Callable[[_NameRow], str | None]
 ) -> dict[str, tuple[str, str | None]]:
     """Under each name's plain spelling, the name as it was first written, and its place."""
     entries: dict[str, tuple[str, str | None]] = {}
@@ -67,11 +67,11 @@ def _entries(
     return entries
 
 
-def _label(row: _Row) -> str | None:
+def _label(row: _NameRow) -> str | None:
     return None if fold(row.place) in _IGNORE else load_places()[place_named(row.place)].label
 
 
-def _label_and_point(row: _Row) -> str | None:
+def _label_and_point(row: _NameRow) -> str | None:
     label = _label(row)
     if label is None or not row.point:
         return label
@@ -106,7 +106,7 @@ def place_named(text: str) -> int:
     raise ValueError(f"there is no place {text}{hint}")
 
 
-def _rows(path: str) -> Iterator[_Row]:
+def _rows(path: str) -> Iterator[_NameRow]:
     """Each line below the header, if there is one."""
     table = [
         # Typed with a Chinese comma, a line is one cell.
@@ -128,7 +128,7 @@ def _rows(path: str) -> Iterator[_Row]:
         numbers = point or [at for at in filled if not places and _is_degrees(filled[at])]
         degrees = [filled.pop(at) for at in numbers if at in filled]
         levels = (cell for at, cell in filled.items() if at in places or not places)
-        yield _Row(row, written, "/".join(levels), degrees)
+        yield _NameRow(row, written, "/".join(levels), degrees)
 
 
 def _is_degrees(cell: str) -> bool:
