@@ -7,11 +7,11 @@ Rows that share a key are brought together by one sort, and only those neighbour
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import xxhash
+from numpy.typing import NDArray
 
 from mainloc_core.arrays import Flags, Ints
 from mainloc_core.output.folder.columns import SKETCH_COLUMNS, places_of, with_columns
@@ -34,6 +34,17 @@ _PAIRS_AT_ONCE, _MOST_SORTS = 2048, 16
 _KEYS = SKETCH_COLUMNS.names[1:]
 _DATED = pa.schema([("story", pa.string()), ("published", pa.timestamp("us", "UTC"))])
 _FIELDS = pa.schema([*_DATED, ("key", pa.uint64()), ("place", pa.string()), *SKETCH_COLUMNS])
+# All that is held in memory for each row of a partition.
+_TEXT = np.dtype(
+    [
+        ("keys", "u4", len(_KEYS)),
+        ("place", "u4"),
+        ("time", "i8"),
+        ("story", "u8"),  # its settled one, or if it is new the one that it would open
+        ("is_new", "?"),
+    ]
+)
+_Texts = NDArray[np.void]
 
 
 def sketch_columns(titles: Sequence[str], bodies: Sequence[str]) -> dict[str, pa.Array]:
@@ -43,22 +54,12 @@ def sketch_columns(titles: Sequence[str], bodies: Sequence[str]) -> dict[str, pa
     return dict(zip(SKETCH_COLUMNS.names, columns, strict=True))
 
 
-class _Texts(NamedTuple):
-    """A text that `is_new` has the story that it would open, and any other its settled one."""
-
-    keys: Ints  # (texts, 4)
-    places: Ints
-    times: Ints
-    stories: Ints
-    is_new: Flags
-
-
 class StoryFinder:
     """Is shown all of a partition's rows by `add`, and then names them in the same order."""
 
     def __init__(self, folder: OutputFolder, index: Sequence[IndexFile]) -> None:
         self._folder, self._index = folder, index
-        self._texts: list[_Texts] = []
+        self._texts = bytearray()
         self._sketches, self._named = _SketchFile(), 0
 
     def add(self, rows: pa.Table) -> None:
@@ -70,61 +71,63 @@ class StoryFinder:
         return with_columns(rows, {"story": _as_names(numbers)})
 
     def _add_entries(self, entries: pa.Table) -> None:
-        keys = np.column_stack([entries[name].fill_null(0).to_numpy() for name in _KEYS])
-        places, times = _place_hashes(entries), _times(entries)
-        is_new = entries["story"].is_null().to_numpy()
-        stories = mixed(mixed(entries["key"].to_numpy() ^ places) ^ mixed(times))
-        stories[~is_new] = _as_numbers(entries["story"].drop_null())
-        self._texts.append(_Texts(keys, places, times, stories, is_new))
+        texts, places, times = (
+            np.empty(len(entries), _TEXT),
+            _place_hashes(entries),
+            _times(entries),
+        )
+        texts["keys"] = np.column_stack([entries[name].fill_null(0).to_numpy() for name in _KEYS])
+        texts["place"], texts["time"] = places, times
+        texts["is_new"] = entries["story"].is_null().to_numpy()
+        texts["story"] = mixed(mixed(entries["key"].to_numpy() ^ places) ^ mixed(times))
+        texts["story"][~texts["is_new"]] = _as_numbers(entries["story"].drop_null())
+        self._texts += texts.tobytes()
         self._sketches.add(entries["sketch"])
-
-    def _all_texts(self) -> _Texts:
-        self._texts = [_Texts._make(map(np.concatenate, zip(*self._texts, strict=True)))]
-        return self._texts[0]
 
     @cached_property
     def _stories(self) -> Ints:
         with self._sketches.file:
-            self._add_earlier_texts()
-            texts = self._all_texts()
+            for entries in self._earlier_entries() if self._index else ():
+                self._add_entries(entries)
+            texts, self._texts = np.frombuffer(self._texts, _TEXT), bytearray()
             pairs = _reprint_pairs(texts, self._sketches)
-        self._texts = []
-        return self._joined(texts, pairs) if len(pairs) else texts.stories
+        if len(pairs):
+            self._join(texts, pairs)
+        return texts["story"].copy()
 
-    def _add_earlier_texts(self) -> None:
-        """The entries of the index that share a key with a new row."""
-        own = self._all_texts()
-        if not self._index or not own.is_new.any():
-            return
-        keys = own.keys[own.is_new]
-        keys, near = np.sort(keys[keys != 0]), _near(own.times[own.is_new])
+    def _earlier_entries(self) -> Iterator[pa.Table]:
+        """Those of the index that share a key with a new row."""
+        own = np.frombuffer(self._texts, _TEXT)
+        if not own["is_new"].any():
+            return iter(())
+        keys, near = own["keys"][own["is_new"]].ravel(), _near(own["time"][own["is_new"]])
+        keys.sort()
+        keys = np.trim_zeros(keys, "f")
 
         def is_shared(cells: pa.ChunkedArray) -> Flags:
             return _is_in_sorted(cells.fill_null(0).to_numpy(), keys)
 
-        for entries in self._search(_KEYS, is_shared, _FIELDS, near):
-            self._add_entries(entries)
+        return self._search(_KEYS, is_shared, _FIELDS, near)
 
-    def _joined(self, texts: _Texts, pairs: Ints) -> Ints:
-        """Each text's story, after those of the pairs are joined."""
-        names = np.unique(texts.stories[pairs])
-        is_member = _is_in_sorted(texts.stories, names)
-        numbers = np.searchsorted(names, texts.stories)
-        stories = _Stories(len(names))
-        stories.cover(numbers[is_member], texts.times[is_member])
-        stories.is_settled[numbers[is_member & ~texts.is_new]] = True
+    def _join(self, texts: _Texts, pairs: Ints) -> None:
+        """Gives the two texts of each pair one story, where they may have one."""
+        paired = texts["story"][pairs]
+        names = np.unique(paired)
+        members = np.flatnonzero(_is_in_sorted(texts["story"], names))
+        numbers, stories = np.searchsorted(names, texts["story"][members]), _Stories(len(names))
+        stories.cover(numbers, texts["time"][members])
+        stories.is_settled[numbers[~texts["is_new"][members]]] = True
 
         def is_joined(cells: pa.ChunkedArray) -> Flags:
             return _is_in_sorted(_as_numbers(cells), names)
 
         if stories.is_settled.any():
-            for entries in self._search(["story"], is_joined, _DATED, _near(texts.times)):
+            for entries in self._search(["story"], is_joined, _DATED, _near(texts["time"])):
                 stories.cover(
                     np.searchsorted(names, _as_numbers(entries["story"])), _times(entries)
                 )
-        joined = stories.join(numbers[pairs])
-        texts.stories[is_member] = names[joined[numbers[is_member]]]
-        return texts.stories
+        joined = stories.join(np.searchsorted(names, paired))
+        texts["story"][members] = names[joined[numbers]]
 
     def _search(
         self,
@@ -164,7 +167,8 @@ class _SketchFile:
 
 def _reprint_pairs(texts: _Texts, sketches: _SketchFile) -> Ints:
     """(pairs, 2), the nearest in time first. However many share a key, each meets only a few."""
-    times, found = texts.times, [np.zeros((0, 2), int)]
+    times, places, is_new = texts["time"], texts["place"], texts["is_new"]
+    found = [np.zeros((0, 2), int)]
     for keys, owners in _sorted_by_key_and_time(texts):
         seeking = np.arange(len(keys))
         for step in range(1, _COMPARED + 1):
@@ -173,8 +177,8 @@ def _reprint_pairs(texts: _Texts, sketches: _SketchFile) -> Ints:
             later, earlier = owners[seeking], owners[seeking - step]
             is_near = times[later] - times[earlier] <= _LONGEST_STORY
             may_join = is_near | (times[earlier] == _UNDATED)
-            may_join &= texts.is_new[later] | texts.is_new[earlier]
-            may_join &= texts.places[later] == texts.places[earlier]
+            may_join &= is_new[later] | is_new[earlier]
+            may_join &= places[later] == places[earlier]
             if may_join.any():
                 pairs, inverse = _distinct_pairs(later[may_join], earlier[may_join])
                 is_alike = np.concatenate(list(_compared(sketches, pairs)))
@@ -185,15 +189,19 @@ def _reprint_pairs(texts: _Texts, sketches: _SketchFile) -> Ints:
 
 
 def _sorted_by_key_and_time(texts: _Texts) -> Iterator[tuple[Ints, Ints]]:
-    """Each key, made particular to its place, and the text that has it. Many come in shares."""
-    by_time = np.argsort(texts.times, kind="stable")
-    has_key = (texts.keys != 0)[by_time].ravel()
-    keys = (texts.keys ^ texts.places.astype(np.uint32)[:, None])[by_time].ravel()
-    shares = min(len(by_time) // ROWS_SORTED_AT_ONCE + 1, _MOST_SORTS)
+    """Each key, made particular to its place, and the text that has it. To save memory, a large
+    partition's keys are sorted in several shares."""
+    by_time = np.argsort(texts["time"], kind="stable").astype(np.int32)
+    ranks = np.empty_like(by_time)
+    ranks[by_time] = np.arange(len(texts), dtype=np.int32)
+    shares = min(len(texts) // ROWS_SORTED_AT_ONCE + 1, _MOST_SORTS)
     for share in range(shares):
-        cells = np.flatnonzero(has_key & (keys % shares == share))
-        own, ranks = _halves(np.sort(_packed(keys[cells], cells // len(_KEYS))))
-        yield own, by_time[ranks]
+        ranked = []
+        for keys in texts["keys"].T:
+            ours = np.flatnonzero((keys != 0) & (keys % shares == share))
+            ranked.append(_packed(keys[ours] ^ texts["place"][ours], ranks[ours]))
+        placed_keys, their_ranks = _halves(np.sort(np.concatenate(ranked)))
+        yield placed_keys, by_time[their_ranks]
 
 
 def _distinct_pairs(firsts: Ints, seconds: Ints) -> tuple[Ints, Ints]:
