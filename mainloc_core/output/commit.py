@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import pyarrow as pa
 from msgspec.structs import replace
 
 from mainloc_core.archive.discovery import STATE_FOLDER
 from mainloc_core.errors import UsageError
-from mainloc_core.output.folder.index import checked
+from mainloc_core.output.folder.index import FILE, checked, entries_with
 from mainloc_core.output.folder.journal import Journal, Move, finish_commit
 from mainloc_core.output.folder.layout import (
     INDEX,
     JOURNAL,
     LEDGER,
     REMEDY,
+    REPEATS,
     STAGING,
     OutputFolder,
     holds_articles,
@@ -43,9 +45,9 @@ class HeldFolder:
 
         The next commit makes that last.
         """
-        folder, parts, files = self.folder, dict(self.ledger.parts), dict(self.ledger.files)
-        columns, mended = self.ledger.settings.columns, 0
+        folder, parts, columns = self.folder, dict(self.ledger.parts), self.ledger.settings.columns
         indexes = folder.each(lambda part: checked(folder, part.index), list(parts.values()))
+        mended, unsketched = 0, []
         for name, index in zip(self.ledger.parts, indexes, strict=True):
             if index is None:
                 rows = read_part(folder, name, columns, parts[name], with_sketches=False)
@@ -53,12 +55,25 @@ class HeldFolder:
                     raise UsageError(f"{folder.path(name)} is newer than {LEDGER}; {REMEDY}")
                 index = index_for(folder, rows, columns, partition_in(name))
                 mended += 1
-                # Only the texts can give back the sketches.
-                for path in rows["file"].unique().to_pylist() if holds_articles(name) else ():
-                    files[path] = replace(files[path], edition=READ_AGAIN)
+                if holds_articles(name):
+                    unsketched.append(rows.select(["file", "family", "updated"]))
             parts[name] = replace(parts[name], index=index)
-        self.ledger = replace(self.ledger, parts=parts, files=files)
+        self.ledger = replace(self.ledger, parts=parts)
+        if unsketched:
+            self._read_again(pa.concat_tables(unsketched))
         return mended
+
+    def _read_again(self, rows: pa.Table) -> None:
+        """Only the texts can give back the sketches. A repeat that gave a row its values is read
+        too, as the answer may rest on its outlet."""
+        paths, files = set(rows["file"].unique().to_pylist()), self.ledger.files
+        families = rows["family"].filter(rows["updated"].is_valid()).unique()
+        for name, part in self.ledger.parts.items():
+            if partition_in(name) == REPEATS:
+                for found in entries_with(self.folder, part.index, "family", families, FILE):
+                    paths.update(found["file"].to_pylist())
+        again = {path: replace(files[path], edition=READ_AGAIN) for path in paths & files.keys()}
+        self.ledger = replace(self.ledger, files=files | again)
 
     def commit(self, ledger: Ledger, writes: Sequence[WriteReceipt]) -> None:
         """Make the folder what the receipts say, in such an order that no earlier row is absent.

@@ -19,7 +19,7 @@ from mainloc_core.output.folder.columns import (
     value_counts,
     with_columns,
 )
-from mainloc_core.output.folder.index import entries_with
+from mainloc_core.output.folder.index import FILE, entries_with
 from mainloc_core.output.folder.layout import (
     REJECTED,
     REPEATS,
@@ -43,7 +43,6 @@ FULL_PART_BYTES = 24 << 20  # in memory
 TINY_PART_ROWS = 5_000
 # These always hold a part, so that pandas finds the columns even where there are no rows.
 _NEVER_EMPTY = (partition_of(NOWHERE_NAME), REJECTED, REPLACED)
-_FILE = pa.schema([("file", pa.string())])
 
 
 class WriteReceipt(msgspec.Struct):
@@ -190,7 +189,7 @@ class _PartitionWriter:
     def _changes(self, name: str) -> bool:
         files = pa.array(_changed_files(self._manifest, self._task.partition), pa.string())
         index = self._manifest.parts[name].index
-        return any(map(len, entries_with(self._folder, index, "file", files, _FILE)))
+        return any(map(len, entries_with(self._folder, index, "file", files, FILE)))
 
     def _old_rows(self, name: str) -> pa.Table:
         manifest, partition = self._manifest, self._task.partition

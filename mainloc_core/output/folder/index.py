@@ -23,6 +23,7 @@ from mainloc_core.output.folder.layout import INDEX, OutputFolder
 from mainloc_core.output.folder.ledger import IndexFile
 
 GROUP_ENTRIES = 8192
+FILE = pa.schema([("file", pa.string())])
 
 
 class Span(NamedTuple):

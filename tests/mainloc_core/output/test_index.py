@@ -87,3 +87,12 @@ def test_a_commit_that_cannot_be_finished_removes_nothing(today, out, journal, m
     with pytest.raises(UsageError, match=message):
         extract(today, out)
     assert ids_in(out) == [0, 1, 2, 3, 4]
+
+
+def test_a_rebuild_keeps_an_answer_that_rests_on_a_repeats_outlet(inputs, out):
+    notice = {"id": "1", "body": "我县今日召开防汛工作会议，县长要求各乡镇落实责任。"}
+    save(inputs / "a.jsonl", [notice])
+    extract(save(inputs / "b.jsonl", [{**notice, "outlet": "安吉新闻网"}]).parent, out)
+    shutil.rmtree(out / "_mainloc/index")
+    extract(inputs, out)
+    assert list(rows_in(out)["county"]) == ["安吉县"]
