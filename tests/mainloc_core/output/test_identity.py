@@ -311,3 +311,14 @@ def test_a_large_undated_partition_searches_each_old_index_file_once(inputs, out
     assert len(list(out.glob("province=福建省/*"))) > 5
     assert len(searched) == len(set(searched)) == 2 * old_parts  # for keys, and for times
     assert rows.groupby("story")["title"].agg(["nunique", "size"]).values.tolist() == [[1, 3]] * 30
+
+
+def test_a_correction_does_not_pass_to_the_next_days_bulletin(tmp_path, inputs, out):
+    today = inputs / "today.jsonl"
+    header = "id,title,published,source_file,source_row,province"
+    fix = sheet(tmp_path, header, f"1,通报,2024-05-01,{today},1,青海省")
+    for day in (1, 2):
+        save(today, [news(day, id="1", title="通报", published=f"2024-05-0{day}")])
+        extract(inputs, out, corrections=fix)
+        today.rename(inputs / f"day{day}.jsonl")
+    assert list(rows_in(out).sort_values("published")["province"]) == ["青海省", "福建省"]
