@@ -139,6 +139,7 @@ def test_an_edit_replaces_the_row_and_an_old_copy_does_not_bring_it_back(inputs,
         ({}, {"published": "2024-05-02"}),
         ({}, {"body": "更正：" + news(1)["body"]}),
         ({"outlet": "甲报"}, {"outlet": "乙报"}),
+        ({"id": " "}, {"id": " "}),
         *(({name: None}, {name: None}) for name in ("id", "title", "published")),
     ],
 )
