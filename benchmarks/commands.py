@@ -1,5 +1,6 @@
 """Time the extract command as a whole, and cpca beside it."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,9 @@ from pipelines.runners.choice import usable_cores
 # A fresh small parent, because a child's peak memory starts from its parent's.
 _WITH_PEAK = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+if done.returncode not in (0, 1):  # with 1 it is done, but some input was bad
+    sys.exit(done.stderr)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 _CPCA = """
@@ -31,6 +34,7 @@ for text in texts:
 print(sum(map(len, texts)) / (time.perf_counter() - began))
 """
 _SMALL_SHARE = 6
+_MOST_REFUSED = 0.01  # of tiny files: a few real articles look like many
 
 
 class Timing(NamedTuple):
@@ -59,7 +63,17 @@ def time_extract(archive: Path, flags: list[str], at_once: int = 1) -> Timing:
         peaks = side_by_side(
             [[*command, f"--input={archive}", f"--output={folder}/{n}"] for n in range(at_once)]
         )
-        return Timing(time.perf_counter() - began, max(peaks))
+        timing = Timing(time.perf_counter() - began, max(peaks))
+        _check_was_read(archive, Path(folder, "0"))
+        return timing
+
+
+def _check_was_read(archive: Path, output: Path) -> None:
+    """A refused file is quick, so many of them would flatter the speed."""
+    (record,) = (output / "_runs").glob("*.json")
+    refused = json.loads(record.read_bytes())["failed_files"]
+    if len(refused) > _MOST_REFUSED * len(list(archive.glob("*"))):
+        sys.exit(f"{len(refused):,} files were refused, such as {next(iter(refused.items()))}")
 
 
 def steady_speed(
