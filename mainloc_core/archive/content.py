@@ -5,6 +5,7 @@ the last chunk is short.
 """
 
 import bz2
+import gzip
 import io
 import lzma
 import sys
@@ -18,7 +19,7 @@ import msgspec
 import xxhash
 from isal import igzip
 
-from mainloc_core.archive.discovery import InputFile, log_of
+from mainloc_core.archive.discovery import InputFile, has_grown, log_of
 from mainloc_core.archive.records import cause_of
 from mainloc_core.errors import UnreadableFileError
 from mainloc_core.storage import filesystem, is_remote
@@ -61,14 +62,21 @@ class Allowance:
                 "if it is sound, decompress it first"
             )
 
-    def chunks_of(self, stream: Any) -> Iterator[bytes]:
-        """From a decompressing stream."""
+    def chunks_of(self, stream: Any, is_growing: bool = False) -> Iterator[bytes]:
+        """From a decompressing stream. One that is still being written may stop short."""
+        chunk = bytearray()
         try:
-            while chunk := stream.read(CHUNK):
-                self.spend(len(chunk))
-                yield chunk
-        except (EOFError, igzip.BadGzipFile) as error:
-            raise UnreadableFileError(f"it is truncated or damaged: {error}") from error
+            while part := stream.read1(CHUNK - len(chunk)):
+                self.spend(len(part))
+                chunk += part
+                if len(chunk) == CHUNK:
+                    yield bytes(chunk)
+                    chunk.clear()
+        except (EOFError, gzip.BadGzipFile) as error:
+            if not is_growing:
+                raise UnreadableFileError(f"it is truncated or damaged: {error}") from error
+        if chunk:
+            yield bytes(chunk)
 
 
 def stored_chunks(file: InputFile, start: int = 0, end: int | None = None) -> Iterator[bytes]:
@@ -91,12 +99,17 @@ def stored_chunks(file: InputFile, start: int = 0, end: int | None = None) -> It
             yield from iter(partial(stream.read, CHUNK), b"")
 
 
-def decompressed(chunks: Iterator[bytes], allowance: Allowance) -> tuple[Iterator[bytes], bool]:
+def decompressed(
+    chunks: Iterator[bytes], allowance: Allowance, file: InputFile | None = None
+) -> tuple[Iterator[bytes], bool]:
     """The chunks of the content, and whether they were compressed."""
     first = next(chunks, b"")
     chunks = chain([first], chunks)
     if library := _DECOMPRESSORS.get(first[:3]):
-        return allowance.chunks_of(library.open(stream_of(chunks))), True
+        is_growing = file is not None and has_grown(file)
+        if library is igzip and is_growing:
+            library = gzip  # three times slower, but it keeps what comes before a sudden end
+        return allowance.chunks_of(library.open(stream_of(chunks)), is_growing), True
     return chunks, False
 
 

@@ -11,7 +11,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from mainloc_core.archive.file_names import HIDDEN, LOG, NOTES, UNREAD_LOG, is_plain, reason_to_skip
+from mainloc_core.archive.file_names import (
+    HIDDEN,
+    LOG,
+    NOTES,
+    UNREAD_LOG,
+    extension_of,
+    is_plain,
+    reason_to_skip,
+)
 from mainloc_core.errors import UsageError
 from mainloc_core.storage import canonical, filesystem, is_file, is_remote
 from mainloc_core.text.folding import printable
@@ -22,7 +30,7 @@ _OUTPUT_ROOT = re.compile(rf".*/(?=province=|_rejected/|_runs/|{STATE_FOLDER}/)"
 
 
 class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`stamp` changes whenever the content may have.
+    """`stamp` changes whenever the content may have. `link` is the name of a link to it.
 
     A file that is no news is skipped, unless it `is_alone`: then it was surely meant to be read.
     """
@@ -30,7 +38,12 @@ class InputFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
     path: str
     size: int
     stamp: str
+    link: str = ""
     is_alone: bool = False
+
+    @property
+    def extension(self) -> str:
+        return extension_of(self.path) or extension_of(self.link)
 
 
 @dataclass
@@ -60,6 +73,14 @@ def log_of(path: str) -> Path | None:
 def is_as_it_was(path: str, stamp: str) -> bool:
     try:
         return look_at(path).stamp == stamp
+    except OSError:
+        return False
+
+
+def has_grown(file: InputFile) -> bool:
+    """Since it was listed. An object in a store never does: it is replaced."""
+    try:
+        return not is_remote(file.path) and os.stat(file.path).st_size > file.size  # noqa: PTH116
     except OSError:
         return False
 
@@ -102,13 +123,13 @@ class _Search:
             elif not Path(match).is_file():
                 self.found.unreadable[match] = "it is not a regular file"
             elif named or self._is_wanted(written):
-                self._add(match)
+                self._add(match, written)
         return bool(matches)
 
     def add_remote(self, name: str) -> bool:
         store, path = filesystem(name), canonical(name)
         if is_file(path):
-            self._add(path)
+            self._add(path, path)
             return True
         listed = store.find(path, detail=True) or store.glob(path, detail=True)
         for key, details in list(listed.items()):
@@ -148,17 +169,20 @@ class _Search:
             elif entry.is_dir():
                 self._walk(path)
             elif (entry.is_file() or not Path(path).exists()) and self._is_wanted(entry.path):
-                self._add(path)
+                self._add(path, entry.path)
 
     def _is_wanted(self, path: str) -> bool:
         if reason := reason_to_skip(path, self.any_extension):
             self.found.skipped[path] = reason
         return path not in self.found.skipped
 
-    def _add(self, path: str) -> None:
+    def _add(self, path: str, written: str) -> None:
         try:
             path.encode()
-            self.found.files[path] = look_at(path)
+            file = look_at(path)
+            if path != written and not file.extension:
+                file = replace(file, link=printable(written))
+            self.found.files[path] = file
         except UnicodeEncodeError:
             self.found.unreadable[path] = "its name is not UTF-8; rename it (convmv can)"
         except OSError as error:

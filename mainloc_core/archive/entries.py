@@ -5,12 +5,20 @@ from contextlib import closing
 from itertools import chain
 
 from mainloc_core.archive.columns import SAMPLE_RECORDS, ColumnChoice, keys_in
-from mainloc_core.archive.discovery import InputFile
+from mainloc_core.archive.discovery import InputFile, has_grown
 from mainloc_core.archive.file_names import HIDDEN, LOG, folder_fields, reason_to_skip
 from mainloc_core.archive.formats.detection import Layout, layout_of, read_records
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.picking import parsed, picked, with_folder_fields
-from mainloc_core.archive.records import Entry, Fields, NotNewsError, Record, cause_of
+from mainloc_core.archive.records import (
+    Entry,
+    Fields,
+    NotNewsError,
+    Record,
+    Skip,
+    TruncatedError,
+    cause_of,
+)
 from mainloc_core.archive.sources import MEMBER_MARK, MEMBERS, Member, OpenFile, Source
 from mainloc_core.archive.tally import FileTally, Survey
 from mainloc_core.errors import UnreadableFileError
@@ -20,6 +28,7 @@ _SAMPLE_SIZE, _RECORD_SIZE = 1_000_000, 100  # in characters; even a fault takes
 _MOST_SKIPS_NAMED = 20  # for one reason in one file
 # Their readers name the columns, so the flags for those are meant for the other inputs.
 _OWN_COLUMNS = ("article", "lines", "blocks", "markdown", "html", "warc")
+_GROWING = ("csv", "tsv", "lines", "blocks", "labelled", "json", "xml", "warc")
 
 
 class FileReading:
@@ -92,6 +101,8 @@ class FileReading:
             return self._member_entries(source, MEMBERS[layout.format](source))
         options = self._options
         records = read_records(source, layout, options)
+        if layout.format in _GROWING:
+            records = self.finished(records)
         has_own_labels = layout.format == "labelled" and not options.named_columns
         if layout.format in _OWN_COLUMNS or has_own_labels:
             self.description = self.description or str(layout)
@@ -99,6 +110,20 @@ class FileReading:
         else:
             choice, records = self.choose(records, layout)
         return self.pick(records, choice, source.member, options)
+
+    def finished(self, records: Iterator[Record]) -> Iterator[Record]:
+        """In a file that is being written, the last record may not be whole, and waits."""
+        last: Record | None = None
+        try:
+            for record in records:
+                if last:
+                    yield last
+                last = record
+        except TruncatedError:
+            if not has_grown(self._file):
+                raise
+        if last:
+            yield (last[0], Skip.unfinished(last[0], "record")) if has_grown(self._file) else last
 
     def _member_entries(self, archive: Source, members: Iterable[Member]) -> Iterator[Entry]:
         """As the files of a folder: each is read, skipped, or fails alone."""

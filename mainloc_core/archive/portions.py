@@ -161,12 +161,14 @@ def _records(text: Text, table: Table, delimiter: str, first_row: int) -> Iterat
 def _range_entries(
     portion: Portion, lines: Lines, reading: FileReading, options: ReadOptions
 ) -> Iterator[Entry]:
+    is_last = portion.end == portion.file.size
     table = Table(options, lines.delimiter, lines.header if portion.start else ())
     try:
         text = Text(stored_chunks(portion.file, portion.start, portion.end), lines.encoding)
         records = _records(text, table, lines.delimiter, portion.first_row)
+        records = reading.finished(records) if lines.delimiter and is_last else records
         yield from reading.pick(records, lines.choice, "", options)
-        if portion.end < portion.file.size and table.header != lines.header:
+        if not is_last and table.header != lines.header:
             raise UnreadableFileError(
                 f"another header, of as many columns, comes after row {portion.first_row}; "
                 "in a file so large, give each table a file of its own"

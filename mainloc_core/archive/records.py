@@ -19,6 +19,10 @@ class BadArticleError(ValueError):
     """Why one record is not an article."""
 
 
+class TruncatedError(UnreadableFileError):
+    """The file stops in the middle of something, as one that is being written does."""
+
+
 class NotNewsError(UnreadableFileError):
     """The file is something else. That is a failure only if it was asked for by itself."""
 

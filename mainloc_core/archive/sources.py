@@ -67,9 +67,9 @@ class OpenFile(Source):
 
     def __init__(self, file: InputFile) -> None:
         allowance = Allowance(file)
-        chunks, is_compressed = decompressed(stored_chunks(file), allowance)
+        chunks, is_compressed = decompressed(stored_chunks(file), allowance, file)
         self.file, self._meter = file, Meter()
-        super().__init__("", extension_of(file.path), self._meter.measured(chunks), allowance)
+        super().__init__("", file.extension, self._meter.measured(chunks), allowance)
         self.lies_plain = not (is_compressed or is_remote(file.path))
         self._path = file.path if self.lies_plain else ""
 

@@ -12,7 +12,8 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import LONGEST_ARTICLE, LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS, _IN_PROSE = ",\t;|", ",;"
+_VALUE = re.compile(r'\s*([!-~]+|\d[-\d/.:年月日 ]+|".*")\s*')  # an id, a link, a date, or quoted
 _LONGEST_HEADER, _FEWEST_ROWS, _SEEN_AT_A_CUT = 4000, 4, 1 << 17
 
 
@@ -30,14 +31,33 @@ def delimiter_of(text: Text, options: ReadOptions, usual: str) -> str:
 
 
 def table_delimiter(text: Text, options: ReadOptions) -> str | None:
-    """Where the name does not say, a table has a header, tabs in all lines, or as many commas."""
+    """Where the name does not say, a table has a header, tabs in all lines, or as many commas.
+
+    Prose has commas and semicolons too, so those need a column that is not words.
+    """
+    doubtful = ""
     for mark in filter(text.opening[:300].__contains__, _DELIMITERS):
         lines = _top_lines(text)
-        counts = {line.strip().count(mark) for line in lines[: max(2, len(lines) - 1)]}
-        is_regular = lines[1:] if mark == "\t" else len(lines) >= _FEWEST_ROWS and len(counts) == 1
-        if (is_regular and 0 not in counts) or _roles_named(lines[:5], mark, options) > 1:
+        if _roles_named(lines[:5], mark, options) > 1:
             return mark
+        rows = [line.strip().split(mark) for line in lines[: max(2, len(lines) - 1)]]
+        widths = set(map(len, rows))
+        is_regular = lines[1:] if mark == "\t" else len(lines) >= _FEWEST_ROWS and len(widths) == 1
+        if is_regular and 1 not in widths:
+            if mark not in _IN_PROSE or options.body_column or _has_column_of_values(rows):
+                return mark
+            doubtful = mark
+    if doubtful:
+        raise UnreadableFileError(
+            f'it may be prose or a table, as every line has "{doubtful}": --format article reads '
+            "it as one article, --format lines as one a line, and --format csv as a table"
+        )
     return None
+
+
+def _has_column_of_values(rows: Sequence[Sequence[str]]) -> bool:
+    """Below the first row, which may be a header."""
+    return any(all(map(_VALUE.fullmatch, column)) for column in zip(*rows[1:], strict=True))
 
 
 def _top_lines(text: Text) -> list[str]:

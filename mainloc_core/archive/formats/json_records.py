@@ -13,7 +13,7 @@ from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import choose_columns, is_beside_the_article, role_of
 from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import LONGEST_RECORD, Fault, Fields, Record, Skip
+from mainloc_core.archive.records import LONGEST_RECORD, Fault, Fields, Record, Skip, TruncatedError
 from mainloc_core.errors import UnreadableFileError
 
 # Numbers stay as they were written. NaN is what pandas leaves in an empty field.
@@ -27,6 +27,7 @@ _DEEPEST = 6
 _FIRST_KEY, _ARRAY_OF_OBJECTS = re.compile(r'\{\s*("[^"]*")'), re.compile(r"\[\s*\{")
 # The day of an issue or a message is its articles' too. The `time` of a reply is not.
 _SHARED_DATE = re.compile(r"(?<!up)date|publish|日期|发布时间", re.I)
+_LINK_OR_DATE = re.compile(r"https?://|\d{4}[-/年]\d")
 _CALLBACK = re.compile(r"[\w$.]++\((.*)\);?\s*", re.S)  # JSONP
 _READ_AT_ONCE = 1 << 16
 
@@ -95,11 +96,11 @@ def document_records(text: Text, options: ReadOptions) -> Iterator[Record]:
             elif row > 1 and buffer[start:].rstrip().endswith("]" if open_arrays else "}"):
                 at, open_arrays = len(buffer), 0
             else:
-                raise UnreadableFileError(f"record {row} is truncated or bad: {cause}") from error
+                raise TruncatedError(f"record {row} is truncated or bad: {cause}") from error
         yield from enumerate(contents, row)
         row += len(contents)
     if open_arrays > 0:
-        raise UnreadableFileError(f"it is truncated after record {row - 1}")
+        raise TruncatedError(f"it is truncated after record {row - 1}")
 
 
 def _next_element(buffer: str, broken: int, after: int) -> int:
@@ -153,13 +154,22 @@ def _articles_in(holder: Fields, options: ReadOptions) -> list[Fields]:
     has_text = has_body and isinstance(text := holder.get(body or ""), str) and not text.isascii()
     listed: list[Fields] = []
     rest: Fields = {}
+    is_lead = has_text
     for key, held in holder.items():
         if (title or body) and is_beside_the_article(key):
             continue
         inner = (_articles_in if isinstance(held, dict) else records_in)(held, options)
         are_articles = any(_is_article(each, bool(title) or key == body, options) for each in inner)
+        are_articles = are_articles or (bool(inner) and all(map(_stands_alone, inner)))
+        if (
+            inner
+            and key != body
+            and {title, body} <= {None, *inner[0]}
+            and _is_like(inner[0], holder)
+        ):
+            listed, is_lead = listed + inner, True
         # An article's own list holds articles only if they have a title and a text as it has.
-        if are_articles and (not has_text or {title, body} <= inner[0].keys()):
+        elif are_articles and (not has_text or {title, body} <= inner[0].keys()):
             listed += inner
         else:
             rest[key] = held
@@ -167,7 +177,7 @@ def _articles_in(holder: Fields, options: ReadOptions) -> list[Fields]:
         return []
     keys = {key for key in listed[0] if role_of(key) and "." not in key}
     # A feed has a title, a link and a description as its items do, and is no article.
-    if has_text or (len(keys) > 2 and keys <= rest.keys() and body != "description"):
+    if is_lead or (len(keys) > 2 and keys <= rest.keys() and body != "description"):
         found, unread = [flattened(rest), *listed], 0
     else:
         beside = [v for v in rest.values() if isinstance(v, dict) and keys and keys <= v.keys()]
@@ -186,6 +196,24 @@ def _is_article(fields: Fields, may_be_paragraph: bool, options: ReadOptions) ->
     columns = choose_columns(tuple(fields), options)
     has_text = columns.body or is_prose(any_text(fields))
     return bool(columns.title or (has_text and (columns.date or not may_be_paragraph)))
+
+
+def _stands_alone(fields: Fields) -> bool:
+    """Whatever its keys, it has a text, a headline, and a link or a date. A section has not."""
+    own = (v for key, v in fields.items() if isinstance(v, str) and not is_beside_the_article(key))
+    return any(map(_LINK_OR_DATE.match, own)) and bool(_text_keys(fields))
+
+
+def _is_like(item: Fields, holder: Fields) -> bool:
+    """Whether both have a text and a headline, under the same keys. A feed has a description."""
+    keys = _text_keys(item)
+    return bool(keys) and "description" not in keys and keys <= _text_keys(holder)
+
+
+def _text_keys(fields: Fields) -> set[str]:
+    """Those that hold Chinese, if there is both prose and something else."""
+    texts = {key: v for key, v in fields.items() if isinstance(v, str) and chinese_in(v) > 3}
+    return set(texts) if len(set(map(is_prose, texts.values()))) == 2 else set()
 
 
 def _table_in(holder: Fields) -> list[Fields]:

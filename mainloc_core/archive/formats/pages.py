@@ -12,9 +12,17 @@ from mainloc_core.archive.content import stream_of
 from mainloc_core.archive.decoding import Text, encoding_of
 from mainloc_core.archive.formats.plain_texts import titled
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import LONGEST_RECORD, Entry, Fault, Fields, Page, Record, Skip
+from mainloc_core.archive.records import (
+    LONGEST_RECORD,
+    Entry,
+    Fault,
+    Fields,
+    Page,
+    Record,
+    Skip,
+    TruncatedError,
+)
 from mainloc_core.archive.sources import Source
-from mainloc_core.errors import UnreadableFileError
 from mainloc_core.text.folding import printable
 
 _WITH_CONTENT = ("response", "resource", "conversion")  # the rest is the crawler's bookkeeping
@@ -38,9 +46,7 @@ def page_records(text: Text, options: ReadOptions) -> Iterator[Record]:
 
 def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
     """A row is a record's number in the file, counting those that are not pages."""
-    from warcio.archiveiterator import WARCIterator
-
-    for row, record in enumerate(WARCIterator(stream_of(source.chunks)), 1):
+    for row, record in enumerate(_stored_records(source), 1):
         if record.rec_type not in _WITH_CONTENT:
             continue
         url, http = record.rec_headers.get_header("WARC-Target-URI"), record.http_headers
@@ -51,13 +57,26 @@ def warc_records(source: Source, options: ReadOptions) -> Iterator[Record]:
         while record.raw_stream.read(1 << 16):
             pass
         if getattr(record.raw_stream, "limit", 0):
-            raise UnreadableFileError(f"it is truncated in record {row}")
+            raise TruncatedError(f"it is truncated in record {row}")
         if not content:
             yield row, Skip(f"record {row}", "not a page" if is_success else "a redirect or error")
         elif record.rec_type == "conversion":
             yield row, {"url": url, **titled(content.decode("utf-8", "ignore"))}
         else:
             yield row, _page(url, content, kind, options)
+
+
+def _stored_records(source: Source) -> Iterator[Any]:
+    from warcio.archiveiterator import WARCIterator
+    from warcio.exceptions import ArchiveLoadFailed
+
+    records = WARCIterator(stream_of(source.chunks))
+    try:
+        yield from records
+    except (ArchiveLoadFailed, AttributeError) as error:  # the second if it has no address yet
+        if records.reader.read(1):
+            raise
+        raise TruncatedError("it is truncated in its last record's header") from error
 
 
 def _content_of(record: Any) -> bytes:

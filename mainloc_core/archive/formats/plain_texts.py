@@ -27,6 +27,11 @@ _ARTICLE_LINE = re.compile(
 _DATE = r"^(?!.*[，。]|.*://|.{60}).*\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d.*"
 _DATE_LINE = re.compile(_DATE, re.M)
 _BYLINE = re.compile(rf"{_DATE}|^[^\[\n]{{,8}}\[[^\[\]\n]*\]\(http\S*\)$|^https?://\S*$", re.M)
+# A line that is nothing but a link or a date, and so tells of another line.
+_DETAIL = re.compile(
+    r"\s*(?:\w{1,6}[:：]\s*)?"
+    r"(?:(?P<url>https?://[!-~]+)|(?P<date>\d{4}[-/.年]\d\d?[-/.月]\d[\d日 :]*))\s*"
+)
 _HEADING = re.compile(r"#(?<![^\n]#)(#{0,5}) +(.*)")  # so written, it is sought by its first mark
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n---\n", re.S)
 _LINK = re.compile(r"(!?)\[([^\[\]\n]*+)\]\([^()\s]*(?: [^()\n]*)?\)")
@@ -55,8 +60,24 @@ def article_records(text: Text, options: ReadOptions) -> Iterator[Record]:
 
 
 def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
-    lines = enumerate(map(str.strip, text.lines()), 1)
-    return ((row, {"body": line}) for row, line in lines if line)
+    """A link or a date on a line of its own joins the text on the side that the first shows."""
+    first_row, fields = 0, dict[str, str]()
+    opener = ""
+    for row, line in enumerate(map(str.strip, text.lines()), 1):
+        if not line:
+            continue
+        detail = _DETAIL.fullmatch(line)
+        role, value = (
+            (str(detail.lastgroup), detail[detail.lastindex or 0]) if detail else ("body", line)
+        )
+        opener = opener or role
+        if role in fields or (role == opener and fields):
+            yield first_row, fields
+            fields = {}
+        first_row = first_row if fields else row
+        fields[role] = value
+    if fields:
+        yield first_row, fields
 
 
 def block_records(text: Text, options: ReadOptions) -> Iterator[Record]:
@@ -73,6 +94,7 @@ def check_is_one_article(opening: str) -> None:
     is_long, is_titled = len(opening) > _GREAT_LENGTH, _is_title(lines[0])
     is_list = len(titles) > 0.9 * len(lines) and _are_most(_HEADLINE.match, lines, 5)
     is_list |= not is_titled and _are_most(_ARTICLE_LINE.match, lines, 5)
+    is_list |= _has_details_in_turn(titles, len(lines))
     if not (is_list or is_long or (is_titled and titles[2:] and _is_series(opening, len(titles)))):
         return
     parting = _parting_of(opening)
@@ -82,6 +104,13 @@ def check_is_one_article(opening: str) -> None:
     raise UnreadableFileError(
         f"it may hold many articles: --format {cure}; --format article reads it as one"
     )
+
+
+def _has_details_in_turn(titles: list[str], lines: int) -> bool:
+    """Three or more texts, with about as many lines of links, or of dates."""
+    details = Counter(each.lastgroup for each in map(_DETAIL.fullmatch, titles) if each)
+    texts = lines - details.total()
+    return texts >= 3 and max(details.values(), default=0) >= max(3, 0.7 * texts)
 
 
 def _is_series(opening: str, titles: int) -> bool:

@@ -1,13 +1,15 @@
 """Workbooks: xlsx, xls, xlsb and ods. Every sheet is read or reported as skipped."""
 
+import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 from mainloc_core.archive.chinese import chinese_in
 from mainloc_core.archive.column_names import role_of
@@ -26,18 +28,20 @@ from mainloc_core.archive.sources import Source
 from mainloc_core.errors import UnreadableFileError
 
 _LABEL, _LONGEST_NOTE = 10, 50  # Chinese characters
-_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')  # in ods, of which the library is silent
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cells
 
 
 class Sheet:
     """Its rows are numbered on from those of the sheets that were read before it."""
 
-    def __init__(self, cells: Any, merges: Any, is_hidden: bool) -> None:
+    def __init__(self, cells: Any, merges: Sequence[Merge], is_hidden: bool) -> None:
         self.name: str = cells.name
         self.height: int = cells.end[0] + 1 if cells.end else 0
         self.is_hidden, self._cells = is_hidden, cells
         self._merges = defaultdict(list)  # the column and the last row, by the first row
-        for (row, column), (last, _) in merges or ():
+        for (row, column), (last, _) in merges:
             self._merges[row].append((column, last))
         self.top = [cells for _, cells in islice(self.rows(0), TOP_ROWS)]
         columns = list(zip(*self.top, strict=True))
@@ -83,18 +87,39 @@ def sheets_of(source: Source) -> Iterator[Sheet]:
         with Path(source.on_disk()).open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)  # by content, whatever the extension
         is_ods = b"opendocument" in source.start[:200]
-        content = zipfile.Path(source.on_disk(), "content.xml").read_bytes() if is_ods else b""
-        if _MERGED_DOWN.search(content):
-            raise UnreadableFileError("it has cells merged down a column; save it as xlsx")
+        merges = _ods_merges(source.on_disk()) if is_ods else {}
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
                 cells = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
-                merges = None if is_ods else cells.merged_cell_ranges
-                yield Sheet(cells, merges, about.visible != SheetVisibleEnum.Visible)
+                own = merges.get(about.name) if is_ods else cells.merged_cell_ranges
+                yield Sheet(cells, own or (), about.visible != SheetVisibleEnum.Visible)
     except CalamineError as error:
         raise UnreadableFileError(
             f"it is not a whole workbook, or it has a password ({error}); save it again as xlsx"
         ) from error
+
+
+def _ods_merges(path: str) -> dict[str, list[Merge]]:
+    """By sheet, those that go down a column. The library does not tell them for ods."""
+    merges: dict[str, list[Merge]] = {}
+    with zipfile.ZipFile(path) as book:
+        content = book.read("content.xml")
+    if not re.search(rb'number-rows-spanned="(?!1")', content):
+        return merges
+    own: list[Merge] = []
+    row = 0
+    for _, element in iterparse(io.BytesIO(content)):
+        if element.tag == f"{_ODS_TABLE}table":
+            merges[element.attrib[f"{_ODS_TABLE}name"]], own, row = own, [], 0
+        elif element.tag == f"{_ODS_TABLE}table-row":
+            column = 0
+            for cell in element:
+                if (rows := int(cell.get(f"{_ODS_TABLE}number-rows-spanned", 1))) > 1:
+                    own.append(((row, column), (row + rows - 1, column)))
+                column += int(cell.get(f"{_ODS_TABLE}number-columns-repeated", 1))
+            row += int(element.get(f"{_ODS_TABLE}number-rows-repeated", 1))
+            element.clear()
+    return merges
 
 
 def workbook_records(source: Source, options: ReadOptions) -> Iterator[Record]:

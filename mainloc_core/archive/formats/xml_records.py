@@ -14,7 +14,15 @@ from mainloc_core.archive.content import CHUNK, stream_of
 from mainloc_core.archive.decoding import Text, within_limit
 from mainloc_core.archive.formats.tables import TEXT_ROLES, roles_in
 from mainloc_core.archive.options import ReadOptions
-from mainloc_core.archive.records import LONGEST_NOTE, Fault, Fields, NotNewsError, Record, Skip
+from mainloc_core.archive.records import (
+    LONGEST_NOTE,
+    Fault,
+    Fields,
+    NotNewsError,
+    Record,
+    Skip,
+    TruncatedError,
+)
 from mainloc_core.errors import UnreadableFileError
 
 DOC_START = re.compile(r"<doc(?:\s[^<>]*)?>", re.I)
@@ -28,6 +36,7 @@ _MEDIA_RSS = "{http://search.yahoo.com/mrss"  # its `content` and `title` are a 
 _OPENING = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*(?:<\?xml\s[^>]*>)?")
 # Feeds use HTML's &nbsp; and the like, which the parser takes only with a DTD. None is fetched.
 _ALLOWS_ENTITIES = b'<!DOCTYPE any SYSTEM "">'
+_ENDS_EARLY = (3, 5, 6, 20)  # expat's codes for an open element, tag, character or CDATA
 
 
 def xml_records(text: Text, options: ReadOptions) -> Iterator[Record]:
@@ -46,9 +55,11 @@ def xml_records(text: Text, options: ReadOptions) -> Iterator[Record]:
                 yield row, fields
                 element.clear()
     except ParseError as error:
+        if error.code in _ENDS_EARLY:
+            raise TruncatedError(f"it is truncated after record {row}") from error
         raise UnreadableFileError(
-            f"it is truncated after record {row}, or is not well-formed XML ({error}); "
-            "`xmllint --recover` may mend it, or it may be in another --encoding"
+            f"it is not one well-formed XML document ({error}); `xmllint --recover` may mend it, "
+            "or it may be in another --encoding"
         ) from error
     if (unread := sum(map(chinese_in, element.itertext()))) > LONGEST_NOTE:
         yield row, Skip.of_text(f"the text that is not in a <{tag}>", unread, read)

@@ -11,7 +11,7 @@ from mainloc_core.archive.discovery import InputFile, find_files
 from mainloc_core.archive.file_names import extension_of, folder_fields, looks_like_file_name
 from mainloc_core.archive.portions import Portion
 from mainloc_core.errors import UsageError
-from tests.mainloc_core.archive.reading import cut, read, read_portions, stories, zipped
+from tests.mainloc_core.archive.reading import cut, read, read_portions, stories, story, zipped
 from tests.support import json_lines, save
 
 
@@ -81,3 +81,12 @@ def test_a_consoles_folder_object_is_no_input(monkeypatch):
         assert find_files(["s3://console/empty/"]).files == {}
     finally:
         server.stop()
+
+
+@pytest.mark.parametrize("given", ["news", "news/*", "news/a.txt"])
+def test_a_links_name_says_the_format_of_a_target_with_no_extension(tmp_path, given):
+    (tmp_path / "blob").write_text(story(0), encoding="utf-8")
+    (tmp_path / "news").mkdir()
+    (tmp_path / "news/a.txt").symlink_to(tmp_path / "blob")
+    (file,) = find_files([str(tmp_path / given)]).files.values()
+    assert read_portions([Portion(file)]).bodies == [story(0)]

@@ -113,3 +113,31 @@ def test_a_file_means_the_same_whatever_lies_beside_it(tmp_path, neighbours):
     reading = read(tmp_path)
     assert "--format blocks" in reading.tally.error
     assert len(reading.rows) == neighbours + 1
+
+
+@pytest.mark.parametrize(
+    "entry", ["{0}\n{1}\n", "{1}\n{0}\n\n", "{0}\n2024-08-01\n链接：{1}\n", "{0}。\n{1}\n"]
+)
+def test_headlines_and_their_links_are_read_as_the_refusal_says(tmp_path, entry):
+    titles, links = [f"第{n}馆开放" for n in range(3)], [f"http://a.example/{n}" for n in range(3)]
+    error = read(tmp_path / "a.txt", "".join(map(entry.format, titles, links))).tally.error
+    assert "--format lines" in error
+    reading = read(tmp_path / "a.txt", format="lines")
+    assert ([each.rstrip("。") for each in reading.bodies], reading.column("url")) == (
+        titles,
+        links,
+    )
+    assert reading.dates == ["2024-08-01 00:00" * ("2024" in entry)] * 3
+
+
+@pytest.mark.parametrize("line", ["据了解,{}", "{}藏书有1,200册。", "书很多;{}"])
+def test_prose_with_a_comma_in_every_line_is_not_taken_for_a_table(tmp_path, line):
+    lines = list(map(line.format, STORIES[:6]))
+    assert "prose or a table" in read(tmp_path / "a.txt", "\n".join(lines)).tally.error
+    assert read(tmp_path / "a.txt", format="lines").bodies == lines
+
+
+@pytest.mark.parametrize("line", ["{0},{1}", "2024-08-01 09:0{0};{1}", '"文化","{1}"'])
+def test_a_column_of_values_shows_a_table_without_a_header(tmp_path, line):
+    content = "\n".join(line.format(*each) for each in enumerate(STORIES[:6]))
+    assert read(tmp_path / "a.txt", content).bodies == STORIES[:6]

@@ -114,17 +114,34 @@ def test_a_spool_holds_only_the_columns_asked_for(tmp_path, name):
 
 
 RECORDS = [{**each, "body": each["body"] + "\n完。"} for each in stories(4)]
+
+
+def as_response(number):
+    page = f"<html><body><article><p>{story(number)}</p></article></body></html>"
+    text = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n{page}".encode()
+    head = f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: http://a.example/{number}\r\n"
+    return f"{head}Content-Length: {len(text)}\r\n\r\n".encode() + text + b"\r\n\r\n"
+
+
 GROWING = {
     "a.jsonl": json_lines(RECORDS).encode(),
     "a.csv": as_csv(RECORDS),
     "a.tsv": as_csv(stories(4), delimiter="\t"),
     "a.dat": "".join(f"<doc><body>{story(n)}</body></doc>\n" for n in range(4)).encode(),
     "a.txt": "".join(f"标题：新馆\n内容：{story(n)}\n" for n in range(4)).encode(),
+    "a.json": json.dumps(RECORDS).encode(),
+    "a.xml": "".join(
+        ["<all>", *(f"<a><body>{story(n)}</body></a>" for n in range(4)), "</all>"]
+    ).encode(),
+    "a.warc": b"".join(map(as_response, range(4))),
+    "a.jsonl.gz": b"".join(gzip.compress(json_lines([each]).encode()) for each in RECORDS),
 }
 
 
 @pytest.mark.parametrize("name", GROWING)
-def test_a_growing_file_spoils_at_most_its_last_record_wherever_it_was_listed(tmp_path, name):
+def test_a_growing_file_gives_only_complete_records_wherever_it_was_listed(tmp_path, name):
+    if name == "a.warc":
+        pytest.importorskip("trafilatura")
     content, path = GROWING[name], tmp_path / name
     whole, counts = read(path, content).rows, set()
     for size in range(len(content) * 3 // 5, len(content)):
@@ -132,9 +149,8 @@ def test_a_growing_file_spoils_at_most_its_last_record_wherever_it_was_listed(tm
         listed = look_at(str(path))
         path.write_bytes(content)
         tonight = read_portions([Portion(listed)])
-        assert not tonight.tally.error, size
-        complete = tonight.rows if name in ("a.jsonl", "a.dat") else tonight.rows[:-1]
-        assert complete == whole[: len(complete)]
+        assert tonight.is_clean, size
+        assert tonight.rows == whole[: len(tonight.rows)]
         counts.add(len(tonight.rows))
     assert {2, 3} <= counts
 

@@ -155,7 +155,7 @@ def test_a_few_articles_on_another_sheet_are_not_passed_over(tmp_path, header):
     assert "the sheet two has texts" in read(tmp_path / "a.xlsx").tally.error
 
 
-def test_merged_cells_in_ods_are_refused_since_the_library_leaves_them_empty(tmp_path):
+def test_merged_cells_in_ods(tmp_path):
     book, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="one")
     book.spreadsheet.addElement(sheet)
     for values in (["正文", "日期"], [story(0), "2024-08-01"], [story(1)], [story(2)]):
@@ -165,7 +165,7 @@ def test_merged_cells_in_ods_are_refused_since_the_library_leaves_them_empty(tmp
             row.addElement(cell := table.TableCell(valuetype="string", numberrowsspanned=span))
             cell.addElement(text.P(text=value))
     book.save(tmp_path / "a.ods")
-    assert "save it as xlsx" in read(tmp_path / "a.ods").tally.error
+    assert read(tmp_path / "a.ods").dates == ["2024-08-01 00:00", "2024-08-01 00:00", ""]
 
 
 def as_xlsb(rows):
@@ -241,3 +241,18 @@ def test_tabs_that_indent_paragraphs_are_no_delimiters(tmp_path):
 def test_the_next_usual_name_is_the_outlet_if_the_first_holds_devices(tmp_path):
     content = with_more(source="iPhone", media="某某财经")
     assert read(tmp_path / "a.jsonl", content).column("outlet") == ["某某财经"] * 4
+
+
+@pytest.mark.parametrize(("title", "body"), [("bt", "zw"), ("title", "zw"), ("bt", "content")])
+def test_a_lead_and_the_articles_like_it_are_rows_whatever_their_keys(tmp_path, title, body):
+    lead, *others = ({title: "新馆今天开放", body: each} for each in BODIES)
+    assert read(tmp_path / "a.json", json.dumps({**lead, "more": others})).bodies == BODIES
+
+
+def test_a_link_or_a_date_tells_listed_articles_from_sections(tmp_path):
+    def bodies(**more):
+        listed = [{"bt": "新馆今天开放", "zw": each, **more} for each in BODIES]
+        return read(tmp_path / "a.json", json.dumps({"title": "要闻", "more": listed})).bodies
+
+    assert bodies(sj="2024-08-01") == bodies(lj="http://a.example") == BODIES
+    assert bodies() == bodies(img="http://a.example") == ["\n".join(BODIES)]
