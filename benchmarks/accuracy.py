@@ -1,4 +1,4 @@
-"""Score the shipped models and their peers on every labelled set in DATA/gold.
+"""Score the shipped models and their peers on the labelled sets in DATA/gold, and gate them.
 
     make accuracy DATA=path/to/data PEERS=peers/bin/python
 
@@ -30,6 +30,25 @@ from pipelines.command import Exit, Parser, run
 from pipelines.options import add_device_flag
 
 PEERS = ("JioNLP", "cpca")
+# The least exact accuracy that a shipped model may have, by set.
+GATES = {
+    "default": {
+        "dev": 94,
+        "wide_dev": 93.5,
+        "varied_dev": 89,
+        "trap_cases": 85,
+        "long_articles": 88,
+    },
+    "accurate": {
+        "dev": 95.5,
+        "wide_dev": 95,
+        "varied_dev": 91,
+        "trap_cases": 92,
+        "long_articles": 90,
+    },
+}
+_MISSED = "misses its gate"
+_LONG_ARTICLES = Path(__file__).parent.parent / "tests" / "data" / "long_articles.jsonl"
 _PEER_SCRIPT = Path(__file__).with_name("peers.py")
 _MEASURES = ("partition", "exact", "domestic_partition", "domestic_exact")
 
@@ -46,6 +65,8 @@ def main(arguments: list[str]) -> int:
     add_device_flag(parser)
     flags = parser.parse_args(arguments)
     sets = {path.name.partition(".")[0]: path for path in sorted(flags.data.glob("gold/*.jsonl*"))}
+    sets = {name: path for name, path in sets.items() if "train" not in name}
+    sets = sets and sets | {"long_articles": _LONG_ARTICLES}
     if not sets or set(flags.sets or ()) - set(sets):
         parser.error(f"{flags.data / 'gold'} has these sets: {', '.join(sets) or 'none'}")
     systems: dict[str, System] = {
@@ -55,14 +76,16 @@ def main(arguments: list[str]) -> int:
         systems |= {peer: partial(_answers_of_peer, flags.peers, peer) for peer in PEERS}
     else:
         print("The peers are left out; name their interpreter to score them too.", file=sys.stderr)
+    missed = 0
     for name in flags.sets or sets:
         for line in set_lines(name, sets[name], systems):
             print(line, flush=True)
-    return Exit.DONE
+            missed += _MISSED in line
+    return Exit.FAILED if missed else Exit.DONE
 
 
 def set_lines(name: str, path: Path, systems: dict[str, System]) -> Iterator[str]:
-    """Markdown tables. A system that cannot run, for want of an extra, is named and passed over."""
+    """Markdown tables. A system that cannot run is named, and so is one under its gate."""
     records = [
         fields
         for _, fields in read_fields(
@@ -72,15 +95,14 @@ def set_lines(name: str, path: Path, systems: dict[str, System]) -> Iterator[str
     if not records or "answers" not in records[0]:  # addresses, say, are no articles
         return
     articles = read_labelled([str(path)], ReadOptions())
-    fitted = ", on which the shipped models were fitted" if "train" in name else ""
-    yield f"\n## {name}: {len(articles):,} articles{fitted}\n"
+    yield f"\n## {name}: {len(articles):,} articles\n"
     yield from _heading("system", *_MEASURES, "calibration_error", "also: precision, recall")
     answered: dict[str, list[Answer]] = {}
     for system, answer in systems.items():
         try:
             answered[system] = answer(articles)
         except MainlocError as error:
-            yield _row(system, f"not run: {error}")
+            yield _row(system, f"not run: {error}", *([_MISSED] if system in GATES else []))
             continue
         scores, also = (
             score_answers(articles, answered[system]),
@@ -92,6 +114,8 @@ def set_lines(name: str, path: Path, systems: dict[str, System]) -> Iterator[str
             None if system in PEERS else scores["calibration_error"],
             f"{also['precision']}, {also['recall']}" if also and also["answered"] else None,
         )
+        if scores["exact"] < (least := GATES.get(system, {}).get(name, 0)):
+            yield _row(f"{system} {_MISSED} of {least}")
     if kinds := sorted({fields["kind"] for fields in records if fields.get("kind")}):
         yield ""
         yield from _heading("exact, by kind", "articles", *answered)

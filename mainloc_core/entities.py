@@ -11,7 +11,7 @@ from mainloc_core.api import text_batches
 from mainloc_core.errors import UsageError
 from mainloc_core.model.choice import DEVICES
 from mainloc_core.model.folder import ModelFolder, model_location
-from mainloc_core.model.networks import choose_device, tagger_network
+from mainloc_core.model.networks import Model, choose_device
 from mainloc_core.storage import Location
 from mainloc_core.tagging.tagger import Tagger
 from mainloc_core.text.articles import ArticleText
@@ -61,7 +61,7 @@ def full_tagger(model: Location, device: str) -> Tagger:
             f"model {meta.name} has no full tagger: it only judges the names that the "
             "gazetteer finds. Give paper, or a folder that `train tagger` wrote"
         )
-    return Tagger(tagger_network(folder), choose_device(device))
+    return Model.load(folder, choose_device(device)).tagger
 
 
 def entities_in(tagger: Tagger, articles: Iterable[tuple[str, str]]) -> Iterator[Entity]:

@@ -4,6 +4,7 @@ import argparse
 import logging
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from pipelines.command import Exit, Parser, local_path, number, run
 
 if TYPE_CHECKING:
     from mainloc_core.model.networks import Model
-    from mainloc_core.training.ranker import RankerData
+    from mainloc_core.training.course import Course
 
 log = logging.getLogger(__name__)
 SCRATCH = "unfinished"  # in the output folder, until the model is written
@@ -64,6 +65,7 @@ def build_parser() -> Parser:
         add("--labelled", nargs="+", required=True, metavar="PATH", help="like the news to come")
         add("--extra", nargs="+", metavar="PATH", help="labelled, but not used for calibration")
         add("--held-out", nargs="+", metavar="PATH", help="calibrate on these, and not on a tenth")
+        add("--allow-worse", action="store_true", help="write it even if it is worse than before")
         options.add_reading_flags(part)
     for part in (tagger, ranker, reader):
         part.add_argument("--output", type=local_path, required=True, metavar="DIR")
@@ -80,11 +82,10 @@ def main(arguments: list[str]) -> int:
     torch.set_flush_denormal(True)  # Adam's averages for unused embeddings decay into them
     _check_output(flags)
     train = {"tagger": _train_tagger, "ranker": _train_ranker, "reader": _train_reader}
-    model = train[flags.part](flags)
-    meta = msgspec.structs.replace(model.meta, name=flags.output.resolve().name)
-    replace(model, meta=meta).packed().write(str(flags.output))
+    model = train[flags.part](flags).with_meta(name=flags.output.resolve().name)
+    model.packed().write(str(flags.output))
     shutil.rmtree(flags.output / SCRATCH, ignore_errors=True)
-    print(f"Wrote {flags.output}: {msgspec.json.encode(meta.training[flags.part]).decode()}")
+    print(f"Wrote {flags.output}: {msgspec.json.encode(model.meta.training[flags.part]).decode()}")
     return Exit.DONE
 
 
@@ -142,46 +143,93 @@ def _train_ranker(flags: argparse.Namespace) -> "Model":
     from mainloc_core.model.folder import ModelFolder
     from mainloc_core.model.networks import Model, choose_device
     from mainloc_core.training.corpus import read_sentences
+    from mainloc_core.training.lessons import lessons_of
     from mainloc_core.training.ranker import EPOCHS, train_ranker
 
     if flags.teachers and not flags.unlabelled:
         raise UsageError("--teachers needs --unlabelled articles for them to label")
     if flags.method == "places":
         torch.set_num_threads(1)  # its steps are too small to share
-    data = _labelled_data(flags)
-    seen = {(a.title, a.body) for a in (*data.labelled, *data.extra, *data.held_out)}
-    unlabelled = read_unlabelled(flags.unlabelled or [], options.read_options(flags))
-    data = replace(
-        data,
-        unlabelled=[a for a in unlabelled if (a.title, a.body) not in seen],
+    course = _course(flags)
+    seen = {(each.title, each.body) for each in (*course.labelled, *course.held_out)}
+    articles = list(read_unlabelled(flags.unlabelled or [], options.read_options(flags)))
+    course = replace(
+        course,
+        unlabelled=[each for each in lessons_of(articles) if (each.title, each.body) not in seen],
         tagged=[sentence for path in flags.tagged or [] for sentence in read_sentences(path)],
     )
     folder = ModelFolder.read(flags.model)
-    model = Model.load(folder.quick or folder, choose_device(flags.device))
+    start = Model.load(folder.quick or folder, choose_device(flags.device))
     epochs, seed = flags.epochs or EPOCHS, flags.seed or 0
-    return train_ranker(model, flags.method, data, epochs, seed, flags.teachers)
+    model = train_ranker(start, flags.method, course, epochs, seed, flags.teachers)
+    if flags.method == start.meta.method:  # another method is asked for to compare it
+        _refuse_harm(flags, start, model, course)
+    return model
 
 
 def _train_reader(flags: argparse.Namespace) -> "Model":
+    import torch
+
     from mainloc_core.model.folder import ModelFolder
-    from mainloc_core.model.networks import choose_device
+    from mainloc_core.model.networks import Model, choose_device
     from mainloc_core.tagging.config import BaseModel
-    from mainloc_core.training.reader import EPOCHS, ReaderPlan, train_reader
+    from mainloc_core.training import reader
 
-    start, quick = ModelFolder.read(flags.model), ModelFolder.read(flags.quick)
-    base = BaseModel(str(flags.base.resolve()), revision="") if flags.base else None
-    plan = ReaderPlan(flags.adapter, base, flags.epochs or EPOCHS, flags.seed or 0)
-    data, device = _labelled_data(flags), choose_device(flags.device)
-    return train_reader(start, quick.quick or quick, data, plan, device, flags.output / SCRATCH)
+    folder, quick_folder = ModelFolder.read(flags.model), ModelFolder.read(flags.quick)
+    quick = Model.load(quick_folder.quick or quick_folder)
+    if not folder.meta.cascade:
+        raise UsageError(f"{flags.model} has no reader; give accurate, or a model made from it")
+    if not quick.meta.ranker:
+        raise UsageError(f"{flags.quick} cannot be a quick model: it has the paper's ranker")
+    if flags.base and flags.adapter != "fresh":
+        raise UsageError("an adapter fits only its own base model; give --adapter fresh too")
+    course, device, counts = _course(flags), choose_device(flags.device), quick.name_counts
+    epochs, seed = flags.epochs or reader.EPOCHS, flags.seed or 0
+    torch.manual_seed(seed)
+    if flags.adapter == "fresh":
+        config = folder.meta.tagger
+        if flags.base:
+            base = BaseModel(str(flags.base.resolve()), revision="")
+            config = msgspec.structs.replace(config, base=base)
+        learner, pace = reader.new_reader(config, counts, device), 1.0
+    else:
+        learner = reader.continued_reader(Model.load(folder, device), flags.adapter, counts)
+        pace = reader.GENTLE_PACE
+    checkpoint = flags.output / SCRATCH / "checkpoint.safetensors"
+    reader.teach_reader(learner, counts, course, epochs, seed, checkpoint, pace)
+    model = reader.cascade_of(quick, learner, course)
+    start = quick if flags.adapter == "fresh" else Model.load(folder, device)
+    _refuse_harm(flags, start, model, course)
+    return model
 
 
-def _labelled_data(flags: argparse.Namespace) -> "RankerData":
+def _course(flags: argparse.Namespace) -> "Course":
     from mainloc_core.evaluation.labels import read_labelled
-    from mainloc_core.training.ranker import RankerData
+    from mainloc_core.training.course import Course
+    from mainloc_core.training.lessons import lessons_of
 
-    paths, reading = (flags.labelled, flags.extra, flags.held_out), options.read_options(flags)
-    labelled, extra, held_out = (read_labelled(some, reading) if some else [] for some in paths)
-    return RankerData(labelled, extra, held_out)
+    labelled, extra, held_out = (
+        lessons_of(read_labelled(paths, options.read_options(flags))) if paths else []
+        for paths in (flags.labelled, flags.extra, flags.held_out)
+    )
+    course = Course(labelled, held_out)
+    if not held_out:
+        course = Course.holding_out_a_tenth(labelled, flags.seed or 0)
+    return replace(course, labelled=[*course.labelled, *extra])
+
+
+def _refuse_harm(flags: argparse.Namespace, old: "Model", new: "Model", course: "Course") -> None:
+    from mainloc_core.training.judging import losses
+
+    if not flags.allow_worse and (lost := losses(old, new, course.held_out)):
+        shutil.rmtree(flags.output / SCRATCH, ignore_errors=True)
+        with suppress(OSError):  # a folder that holds a model stays
+            flags.output.rmdir()
+        raise UsageError(
+            f"nothing was written, as the new model is worse than {old.meta.name}: "
+            f"{'; '.join(lost)}. To put a few answers right, use --aliases with extract. "
+            "Else give thousands of labels, or --allow-worse"
+        )
 
 
 if __name__ == "__main__":

@@ -1,24 +1,22 @@
-"""Write character vectors, in word2vec's text format, from a PCA of Chinese BERT's embeddings.
-
-Downloads google-bert/bert-base-chinese (Apache-2.0) from Hugging Face.
-"""
+"""Write character vectors, in word2vec's text format, from a PCA of Chinese BERT's embeddings."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
+from mainloc_core.tagging.base_model import base_folder
+from mainloc_core.tagging.config import BaseModel
 from mainloc_core.text.folding import fold
 
-REPOSITORY = "google-bert/bert-base-chinese"
 SIZE = 128
 
 
 def write_vectors(output: Path) -> None:
-    tokens = Path(hf_hub_download(REPOSITORY, "vocab.txt")).read_text("utf-8").split("\n")
-    with safe_open(hf_hub_download(REPOSITORY, "model.safetensors"), "np") as weights:
+    folder = base_folder(BaseModel())
+    tokens = (folder / "vocab.txt").read_text("utf-8").split("\n")
+    with safe_open(folder / "model.safetensors", "np") as weights:
         table = weights.get_tensor("bert.embeddings.word_embeddings.weight")
     rows = [
         row

@@ -1,63 +1,90 @@
 """The articles that the shipped rankers learn from: DATA's, with this project's own labels."""
 
+import gzip
+import hashlib
 import random
 from pathlib import Path
 
 from mainloc_core.archive.options import ReadOptions
+from mainloc_core.errors import UsageError
 from mainloc_core.evaluation.labels import Labelled, read_labelled, read_unlabelled
 from mainloc_core.gazetteer.places import data_rows, load_places
-from mainloc_core.training.corpus import read_sentences
-from mainloc_core.training.ranker import RankerData
+from mainloc_core.training.corpus import Sentence, read_sentences
+from mainloc_core.training.course import Course
+from mainloc_core.training.frames import Frame
+from mainloc_core.training.lessons import lessons_of
 
 LABELS = Path(__file__).parent.parent / "training_data"
-CORPORA = ["msra", "people_daily_199801", "weibo", "uner_gsdsimp"]
-HELD_OUT_GOLD, HELD_OUT_HEADLINES = 1000, 300
+SOURCES = LABELS / "sources.tsv"
+CORPORA = ["msra", "people_daily_199801", "weibo", "uner_gsdsimp", "cluener2020"]
+HELD_OUT = {"gold": 1000, "headline": 300, "old": 300, "clause": 200}
 
 
-def training_set(data: Path, for_reader: bool = False) -> RankerData:
-    """The model-written articles are there twice, since real news has too few of their traps.
+def digest_of_text(path: Path) -> str:
+    """Of the text, however it was compressed."""
+    with gzip.open(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
-    The reader's adapter has seen DATA's labels, so for it only others are held out. It also has
-    labels of its own, for articles that the finished quick model is unsure of.
-    """
-    pools = [str(data / "pool"), str(data / "wide_pool")]
+
+def check_sources(data: Path) -> None:
+    for name, digest in data_rows(SOURCES):
+        if not (data / name).is_file() or digest_of_text(data / name) != digest:
+            raise UsageError(f"{data / name} is missing, or is not the file that {SOURCES} lists")
+
+
+def corpus_files(data: Path) -> list[Path]:
+    return [data / "ner" / corpus / "train.jsonl.gz" for corpus in CORPORA]
+
+
+def tagged_corpus(data: Path) -> list[Sentence]:
+    return [sentence for path in corpus_files(data) for sentence in read_sentences(str(path))]
+
+
+def shipped_course(data: Path) -> Course:
+    """The old and the model-written articles are there twice, since real news has few like them."""
+    pools = [str(data / name) for name, _ in data_rows(SOURCES) if "pool/" in name]
     pool = {article.id: article for article in read_unlabelled(pools, ReadOptions())}
-    gold_files = [str(data / "gold" / f"{name}.jsonl.gz") for name in ("train", "wide_train")]
-    gold = read_labelled(gold_files, ReadOptions())
-
-    def own(name: str) -> list[Labelled]:
-        rows = data_rows(LABELS / f"{name}_labels.tsv")
-        return [_labelled(pool[id_], *labels) for id_, *labels in rows]
-
-    chosen, hard, drawn, headlines = map(own, ("subject", "pool", "calibration", "headline"))
-    if for_reader:
-        hard, drawn = hard + own("unsure"), drawn + own("unsure_calibration")
-    headlines = [headline._replace(id=f"{headline.id}/headline", body="") for headline in headlines]
-    for articles in (gold, headlines):
-        random.Random(0).shuffle(articles)
-    held_out = [
-        *drawn,
-        *([] if for_reader else gold[:HELD_OUT_GOLD]),
-        *headlines[:HELD_OUT_HEADLINES],
-    ]
+    names = ("subject", "pool", "unsure", "calibration", "headline", "old", "clause")
+    sets = {
+        name: [_labelled(pool, *row) for row in data_rows(LABELS / f"{name}_labels.tsv")]
+        for name in names
+    }
+    sets["headline"] = [article._replace(body="") for article in sets["headline"]]
+    gold = [str(data / "gold" / f"{name}.jsonl.gz") for name in ("train", "wide_train")]
+    sets["gold"] = read_labelled(gold, ReadOptions())
+    held_out = sets.pop("calibration")
+    for name, count in HELD_OUT.items():
+        random.Random(0).shuffle(sets[name])
+        held_out += sets[name][:count]
+        del sets[name][:count]
     invented = [
-        Labelled(f"{kind}/{row}", title, body, _places(answers))
-        for row, (answers, kind, title, body) in enumerate(
-            data_rows(LABELS / "invented_articles.tsv")
-        )
+        Labelled(kind, title, body, _places(answers), year=int(year))
+        for answers, kind, year, title, body in data_rows(LABELS / "invented_articles.tsv")
     ]
-    labelled_ids = {article.id for article in (*chosen, *hard, *drawn)}
-    corpora = (data / "ner" / corpus / "train.jsonl.gz" for corpus in CORPORA)
-    return RankerData(
-        labelled=gold[HELD_OUT_GOLD:],
-        extra=[*chosen, *hard, *headlines[HELD_OUT_HEADLINES:], *invented, *invented],
-        held_out=held_out,
-        unlabelled=[article for article in pool.values() if article.id not in labelled_ids],
-        tagged=[sentence for corpus in corpora for sentence in read_sentences(str(corpus))],
+    unseen = {article.id for article in held_out}
+    learned = [each for some in (*sets.values(), sets["old"]) for each in some]
+    unlabelled = [article for article in pool.values() if article.id not in unseen]
+    random.Random(0).shuffle(unlabelled)
+    return Course(
+        labelled=lessons_of([each for each in learned if each.id not in unseen] + 2 * invented),
+        held_out=lessons_of(held_out),
+        unlabelled=lessons_of(unlabelled),
+        frames=[
+            Frame(tuple(answers.split()), text)
+            for answers, _, text in data_rows(LABELS / "frames.tsv")
+        ],
     )
 
 
-def _labelled(article: Labelled, answers: str, subjects: str | None = None) -> Labelled:
+def _labelled(
+    pool: dict[str, Labelled], key: str, answers: str, subjects: str | None = None
+) -> Labelled:
+    """The key is an article's id, and for a clause of its body also @start:end."""
+    id_, _, span = key.partition("@")
+    article = pool[id_]
+    if span:
+        start, end = map(int, span.split(":"))
+        article = article._replace(id=key, title="", body=article.body[start:end], outlet=None)
     listed = None if subjects is None else _places(subjects)
     return article._replace(answers=_places(answers), subjects=listed)
 

@@ -1,13 +1,15 @@
-"""The invented, labelled articles in tests/data, and a model's answers spelled as labels."""
+"""The invented, labelled articles that gate the models, and a model's answers spelled as labels."""
 
 import pandas as pd
 
 from mainloc_core import locate
+from mainloc_core.training.judging import BUNDLED_CASES
 from tests.support import ROOT
 
 
 def cases(name):
-    return pd.read_json(ROOT / "tests" / "data" / f"{name}.jsonl", lines=True, dtype=False)
+    folder = BUNDLED_CASES if name.endswith("_cases") else ROOT / "tests" / "data"
+    return pd.read_json(folder / f"{name}.jsonl", lines=True, dtype=False)
 
 
 def answers_to(articles, **settings):

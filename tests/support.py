@@ -17,7 +17,7 @@ from pipelines.run import update_folder
 from pipelines.runners import RunnerChoice
 
 ROOT = Path(__file__).parent.parent
-HARD_CASES = ROOT / "tests" / "data" / "hard_cases.jsonl"
+HARD_CASES = ROOT / "mainloc_core" / "training" / "cases" / "hard_cases.jsonl"
 ARTICLES = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
 EXTRACT = [sys.executable, "-m", "pipelines.extract"]
 _WORDS = """居民 记得 今年 活动 展览 观众 作品 学生 老师 工人 设备 计划 开始 结束 讨论

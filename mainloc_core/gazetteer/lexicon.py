@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from mainloc_core.arrays import Flags, Ints, offsets_of, owners, ranges
+from mainloc_core.gazetteer.history import name_years
 from mainloc_core.gazetteer.matching import NameFinder
 from mainloc_core.gazetteer.names import (
     ABBREVIATED,
@@ -15,12 +16,15 @@ from mainloc_core.gazetteer.names import (
     SHORT,
     Readings,
     crowded_names,
+    dated_names,
     known_names,
+    names_of_all_years,
     scope_words,
 )
 from mainloc_core.gazetteer.places import Level, load_places
 
 Aliases = Mapping[str, int | None]  # a user's own folded names; None is a name to ignore
+TODAY = 9999  # the last year of a name that is in use, and the year of an undated article
 
 
 class Condition(IntEnum):
@@ -35,7 +39,7 @@ class Lexicon:
     """An entry is one reading of one name. A name's entries lie together, in order of place."""
 
     def __init__(self, aliases: Aliases) -> None:
-        known: dict[str, Readings] = {word: {} for word in scope_words()} | known_names()
+        known: dict[str, Readings] = {word: {} for word in scope_words()} | names_of_all_years()
         near, adjacent = dict(crowded_names()), _namesakes_of_provinces()
         for name, place in aliases.items():
             # The user's reading leads, and a built-in one still counts where it is borne out.
@@ -81,6 +85,23 @@ class Lexicon:
         groups = np.unique(keys + places.lineage[self.places[shared]], return_inverse=True)[1]
         counts[shared] = np.bincount(groups.ravel(), counts[shared].ravel())[groups]
         return counts
+
+    @cached_property
+    def years(self) -> Ints:
+        """[2, entry]: the first and the last year in which its name stood for its place."""
+        spans = dict(name_years())
+        for name, place, first, last in dated_names():
+            known_first, known_last = spans.get((name, place), (first, last))
+            spans[name, place] = (min(first, known_first or first), max(last, known_last))
+        names, places = zip(*spans, strict=True)
+        years = np.repeat([[0], [TODAY]], len(self.places), axis=1)
+        keys = self.entry_names * len(load_places()) + self.places
+        wanted = np.array([self.number.get(name, -1) for name in names]) * len(load_places())
+        wanted += places
+        entries = np.searchsorted(keys[:-1], wanted)
+        is_listed = keys[entries] == wanted
+        years[:, entries[is_listed]] = np.array(list(spans.values()))[is_listed].T
+        return years
 
     def _entries(self, table: Mapping[str, Readings], condition: int) -> Ints:
         """[4, entry]: name, place, kind and condition."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mainloc_core.arrays import Flags, Ints
+from mainloc_core.arrays import Flags, Ints, offsets_of
 from mainloc_core.text.folding import CODE_COUNT, Codes, JoinedText, pair_numbers
 
 Hashes = NDArray[np.uint64]
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_PAIR_BUCKETS, _SLOT_BITS = 1 << 20, 20
+_PAIR_BUCKETS, _SLOT_BITS, _BUCKET_BITS = 1 << 20, 20, 17
 _GOES_ON, _IS_WHOLE = 1, 2
 
 
@@ -47,7 +47,9 @@ class NameFinder:
             self._prefixes[slots[is_whole]] |= _IS_WHOLE
             self._prefixes[slots[~is_whole]] |= _GOES_ON
         self._names = np.argsort(hashes)
-        self._hashes = hashes[self._names]
+        self._hashes = np.append(hashes[self._names], ~np.uint64(0))
+        in_buckets = np.bincount(_buckets(self._hashes), minlength=1 << _BUCKET_BITS)
+        self._bucket_starts = offsets_of(in_buckets).astype(np.int32)
 
     def find(self, codes: Codes) -> Hits:
         """Every name that is not inside a longer one. Both of 和平顶山's overlapping names stay."""
@@ -61,7 +63,7 @@ class NameFinder:
             hashes = _extended(hashes, codes.take(positions, mode="clip"))
             marks = self._prefixes.take(_slots(hashes))
             likely = np.flatnonzero(marks & _IS_WHOLE)
-            nearest = np.searchsorted(self._hashes[:-1], hashes.take(likely))
+            nearest = self._nearest(hashes.take(likely))
             is_name = self._hashes.take(nearest) == hashes.take(likely)
             found = likely[is_name]
             ends[alive[found]], wholes[alive[found]] = positions[found] + 1, nearest[is_name]
@@ -71,6 +73,17 @@ class NameFinder:
             alive, hashes = alive.take(going_on), hashes.take(going_on)
         outermost = np.flatnonzero(np.diff(np.maximum.accumulate(ends), prepend=0))
         return Hits(starts[outermost], ends[outermost], self._names[wholes[outermost]])
+
+    def _nearest(self, hashes: Hashes) -> Ints:
+        """What `searchsorted` gives, in a step or two from the start of each one's bucket."""
+        nearest = self._bucket_starts.take(_buckets(hashes))
+        while (is_below := self._hashes.take(nearest) < hashes).any():
+            nearest += is_below
+        return nearest
+
+
+def _buckets(hashes: Hashes) -> Ints:
+    return _slots(hashes) >> (_SLOT_BITS - _BUCKET_BITS)
 
 
 def _extended(hashes: Hashes, codes: Codes) -> Hashes:

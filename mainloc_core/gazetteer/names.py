@@ -5,7 +5,17 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mainloc_core.gazetteer.places import DATA, TAIWAN, Level, Place, data_rows, load_places
+from mainloc_core.gazetteer.places import (
+    ABROAD,
+    DATA,
+    NOWHERE,
+    OWN_COUNTRY_CODES,
+    TAIWAN,
+    Level,
+    Place,
+    data_rows,
+    load_places,
+)
 from mainloc_core.text.folding import fold
 
 # Models know a kind by its position here, so a new one goes at the end. Those from "former" on
@@ -17,6 +27,8 @@ KINDS = (
 )
 OFFICIAL, SHORT, ABBREVIATED, FORMER, COUNTRIES = range(5)
 FOREIGN_CITIES, TOWNSHIPS = KINDS.index("foreign_cities"), KINDS.index("townships")
+# These point to a place without naming one: 白宫, 特首, 新京报.
+CUE_KINDS = [KINDS.index(kind) for kind in ("regional_cues", "foreign_cues", "media")]
 NAMES = DATA / "names"
 _MOST_NAMESAKES = 3
 
@@ -43,6 +55,25 @@ def crowded_names() -> dict[str, Readings]:
     A name may also be in `known_names()`, but no reading is in both.
     """
     return _known_and_crowded()[1]
+
+
+def names_of_all_years() -> dict[str, Readings]:
+    """Also the names of 1912 to 1980, which news may hold and an address does not."""
+    names = dict(known_names())
+    for name, place, _, _ in dated_names():
+        if place not in crowded_names().get(name, {}):
+            names[name] = {place: _kind_of_dated(place)} | names.get(name, {})
+    return names
+
+
+@cache
+def dated_names() -> list[tuple[str, int, int, int]]:
+    """Folded names, each with a place and the first and last year in which it stood for that."""
+    return [
+        (name, load_places().number[label], int(first), int(last))
+        for label, first, last, names in data_rows(NAMES / "dated.tsv")
+        for name in fold(names).split()
+    ]
 
 
 def scope_groups() -> dict[str, list[str]]:
@@ -86,6 +117,16 @@ def _known_and_crowded() -> tuple[dict[str, Readings], dict[str, Readings]]:
     for name in crowded.keys() & known.keys():
         crowded[name] = {n: kind for n, kind in crowded[name].items() if n not in known[name]}
     return known, {name: readings for name, readings in crowded.items() if readings}
+
+
+@cache
+def _kind_of_dated(place: int) -> int:
+    """Off the mainland, the list mixes places with the leaders and parties of their time."""
+    places = load_places()
+    if places.top[place] == ABROAD:
+        return KINDS.index("foreign_cues")
+    is_mainland = place != NOWHERE and places[places.top[place]].path not in OWN_COUNTRY_CODES
+    return FORMER if is_mainland else KINDS.index("regional_cues")
 
 
 def _readings(rows: Iterable[_Row]) -> dict[str, Readings]:

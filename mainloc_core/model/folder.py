@@ -14,7 +14,7 @@ from mainloc_core.ranking.shape import RankerShape
 from mainloc_core.storage import Location, canonical, filesystem, read_bytes
 from mainloc_core.tagging.config import TaggerConfig
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "models"
 SHIPPED_NAMES = ("default", "accurate", "paper")
 META, TAGGER, RANKER, NAMES = "meta.json", "tagger.safetensors", "ranker.safetensors", "names.json"

@@ -12,7 +12,7 @@ from mainloc_core import schema
 from mainloc_core.archive.articles import Texts
 from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.outlets import Outlets
-from mainloc_core.model.cascade import reconsidered, unsure_articles
+from mainloc_core.model.cascade import articles_to_read, reconsidered
 from mainloc_core.model.choice import ModelChoice, label_of
 from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model, choose_device
@@ -23,6 +23,7 @@ from mainloc_core.ranking.place_method import PlaceMethod, TaggedReadings
 from mainloc_core.ranking.ranked import Calibration, Ranked
 from mainloc_core.ranking.spans import best_candidates, place_mentions
 from mainloc_core.tagging import engine
+from mainloc_core.text.articles import GivenArticles
 
 _WORTH_ONE_THREAD = 20_000  # characters
 _LOADING = threading.Lock()
@@ -48,11 +49,12 @@ class Locator:
         self.model = Model.load(folder, self.device, remote)
         self.method = self.model.method(choice.own.alias_numbers())
         self._outlets = Outlets(choice.own)
+        self._spots = choice.own.spots()
 
     @torch.inference_mode()
     def tag(self, texts: Texts) -> Tagged:
-        homes = np.fromiter(map(self._outlets.place_of, texts.outlets), np.int64, len(texts))
-        return self.method.tag(texts.plain, homes)
+        homes = np.fromiter(map(self._outlets.place_of, texts.outlets, texts.links), np.int64)
+        return self.method.tag(GivenArticles(texts.plain, homes, np.array(texts.years)))
 
     @torch.inference_mode()
     def rank(
@@ -63,8 +65,8 @@ class Locator:
         with_mentions: bool = False,
         with_excerpts: bool = False,
     ) -> Answers:
-        ranked, read_closely = self._ranked(tagged)
-        table = answer_table(ranked, texts.outlets)
+        ranked, read_closely = rank_places(self.model, self.method, tagged, self.choice.read_below)
+        table = answer_table(ranked, texts.outlets, self._spots)
         if candidates:
             lists = best_candidates(ranked, texts.given, candidates)
             table = table.append_column(schema.CANDIDATES, lists)
@@ -87,17 +89,19 @@ class Locator:
         finally:
             _use_threads(threads)
 
-    def _ranked(self, tagged: Tagged) -> tuple[Ranked, int]:
-        model, method = self.model, self.method
-        calibration = Calibration(*(model.quick or model).meta.calibration)
-        if isinstance(method, NameMethod) and isinstance(tagged, CompletedMentions):
-            return Ranked.of(*method.score(tagged), calibration), 0
-        assert isinstance(method, PlaceMethod) and isinstance(tagged, TaggedReadings)
-        first = Ranked.of(*method.score(tagged), calibration)
-        unsure = unsure_articles(first, self.choice.read_below or 0)
-        if not unsure.any():
-            return first, 0
-        return reconsidered(model, method, tagged, first, unsure), int(unsure.sum())
+
+def rank_places(
+    model: Model, method: PlaceMethod | NameMethod, tagged: Tagged, read_below: float | None
+) -> tuple[Ranked, int]:
+    """The answers, and how many of the articles a reader read."""
+    calibration = Calibration(*(model.quick or model).meta.calibration)
+    if isinstance(method, NameMethod) and isinstance(tagged, CompletedMentions):
+        return Ranked.of(*method.score(tagged), calibration), 0
+    assert isinstance(method, PlaceMethod) and isinstance(tagged, TaggedReadings)
+    first = Ranked.of(*method.score(tagged), calibration)
+    if not read_below or not (read := articles_to_read(first, read_below)).any():
+        return first, 0
+    return reconsidered(model, tagged, first, read), int(read.sum())
 
 
 def shared_locator(choice: ModelChoice) -> Locator:

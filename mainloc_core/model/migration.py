@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from torch import Tensor
 
+Weights = dict[str, "Tensor"]
 _FORMAT_1_FEATURES = {
     "article": """has_no_title body_length mention_count nation_words_in_heading
         central_words_in_heading ministry_words_in_heading diplomacy_words_in_heading
@@ -37,16 +38,26 @@ _NEVER = -30.0  # as log odds
 
 
 def migrated_meta(stored: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had one shape of place ranker, and did not write it down."""
     if stored["format_version"] == 1 and stored.get("method") == "places":
-        return {**stored, "ranker": _FORMAT_1_RANKER}
-    return stored
+        return {**stored, "ranker": _FORMAT_1_RANKER}  # it had one shape, and did not write it down
+    if stored["format_version"] != 2 or not stored.get("ranker"):
+        return stored
+    ranker, tagger = dict(stored["ranker"]), dict(stored["tagger"])
+    if ranker.pop("reader_size", 0):
+        tagger["projection_size"], ranker["has_reader"] = ranker["width"], True
+        # Unless it has its own copy, the tagger that it learned with is no longer shipped.
+        ranker["sees_tagger"] = stored["cascade"]["quick"] != "default"
+    return {**stored, "ranker": ranker, "tagger": tagger}
 
 
-def migrated_ranker(weights: dict[str, "Tensor"], version: int) -> dict[str, "Tensor"]:
-    """Format 1 had no score for further subjects, so it gets one that finds none."""
-    if version > 1 or "score.weight" not in weights:
-        return weights
-    weight, bias = weights["score.weight"].repeat(2, 1), weights["score.bias"].repeat(2)
-    weight[1], bias[1] = 0, _NEVER
-    return {**weights, "score.weight": weight, "score.bias": bias}
+def migrate_weights(tagger: Weights, ranker: Weights, version: int, sees_tagger: bool) -> None:
+    if version == 1:  # it had no score for further subjects, so it gets one that finds none
+        weight, bias = ranker["score.weight"].repeat(2, 1), ranker["score.bias"].repeat(2)
+        weight[1], bias[1] = 0, _NEVER
+        ranker |= {"score.weight": weight, "score.bias": bias}
+    if version == 2:  # the ranker held the reader's projection
+        for name in [name for name in ranker if name.startswith("close_")]:
+            tagger[name.replace("close_", "projection.")] = ranker.pop(name)
+        if not sees_tagger:
+            ranker["mention.bias"] += ranker.pop("states.bias")
+            del ranker["states.weight"]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -16,14 +16,14 @@ from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.lexicon import Aliases
 from mainloc_core.model.choice import WORKER_NUMBER
 from mainloc_core.model.folder import FORMAT_VERSION, META, NAMES, RANKER, TAGGER, Meta, ModelFolder
-from mainloc_core.model.migration import migrated_ranker
+from mainloc_core.model.migration import migrate_weights
 from mainloc_core.ranking.features import unknown_features
 from mainloc_core.ranking.name_method import FeatureWeights, NameMethod
 from mainloc_core.ranking.place_method import PlaceMethod, state_size
 from mainloc_core.ranking.place_network import PlaceNetwork
 from mainloc_core.ranking.shape import RankerShape
 from mainloc_core.ranking.usage import NameCounts
-from mainloc_core.tagging.engine import Engine, LocalEngine
+from mainloc_core.tagging.engine import Engine
 from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.tagger import Tagger
 
@@ -44,11 +44,18 @@ class Model:
     ) -> "Model":
         """With an `engine`, the tagger's batches are run there."""
         meta, quick = folder.meta, cls.load(folder.quick) if folder.quick else None
-        network = tagger_network(folder)
         with _checking(folder):
+            tagger_weights, weights = (
+                safetensors.torch.load(folder.files[name]) for name in (TAGGER, RANKER)
+            )
+            if meta.ranker:
+                sees_tagger = meta.ranker.sees_tagger
+                migrate_weights(tagger_weights, weights, meta.format_version, sees_tagger)
+            network = TaggerNetwork(meta.tagger, tagger_weights["alphabet"])
+            network.load_state_dict(tagger_weights)
+            network.fix()
             ranker = new_ranker(meta.ranker, quick.tagger.network if quick else network).eval()
-            weights = safetensors.torch.load(folder.files[RANKER])
-            ranker.load_state_dict(migrated_ranker(weights, meta.format_version))
+            ranker.load_state_dict(weights)
             counts = msgspec.json.decode(folder.files[NAMES], type=dict[str, tuple[int, int]])
         return cls(meta, Tagger(network, device, engine), ranker, counts, quick)
 
@@ -59,6 +66,9 @@ class Model:
         training = {**paper.meta.training, "tagger": notes}
         meta = msgspec.structs.replace(paper.meta, tagger=tagger.config, training=training)
         return cls(meta, tagger, paper.ranker)
+
+    def with_meta(self, **changes: Any) -> "Model":
+        return replace(self, meta=msgspec.structs.replace(self.meta, **changes))
 
     def packed(self) -> ModelFolder:
         meta = msgspec.structs.replace(self.meta, format_version=FORMAT_VERSION)
@@ -87,11 +97,6 @@ def new_ranker(shape: RankerShape | None, tagger: TaggerNetwork) -> PlaceNetwork
     return PlaceNetwork(shape, state_size(tagger, shape))
 
 
-def local_engine(location: str, device: str) -> LocalEngine:
-    """For a process that runs a model's large network on behalf of others."""
-    return LocalEngine(tagger_network(ModelFolder.read(location)).eval(), device)
-
-
 def choose_device(wanted: str) -> str:
     """auto, cpu or cuda as a torch device. Workers take GPUs in turn, by number or process id."""
     if wanted != "cpu" and torch.cuda.is_available():
@@ -100,15 +105,6 @@ def choose_device(wanted: str) -> str:
     if wanted == "cuda":
         raise UsageError("the device is cuda, but torch sees no GPU; use the device auto or cpu")
     return "cpu"
-
-
-def tagger_network(folder: ModelFolder) -> TaggerNetwork:
-    with _checking(folder):
-        weights = safetensors.torch.load(folder.files[TAGGER])
-        network = TaggerNetwork(folder.meta.tagger, weights["alphabet"])
-        network.load_state_dict(weights)
-    network.fix()
-    return network
 
 
 @contextmanager

@@ -10,8 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from mainloc_core.arrays import Flags, Floats, Ints, rank_within
+from mainloc_core.gazetteer.lexicon import TODAY
 from mainloc_core.gazetteer.names import scope_groups
 from mainloc_core.gazetteer.places import NOWHERE, Level, load_places
+from mainloc_core.ranking.context import Context, word_kinds
 from mainloc_core.ranking.mentions import FAR
 from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.shape import FeatureNames
@@ -27,6 +29,7 @@ class Facts:
     def __init__(self, readings: Readings, usage: Usage) -> None:
         self.readings, self.usage, self.gazetteer = readings, usage, load_places()
         self.mentions, self.candidates = readings.mentions, readings.candidates
+        self.context = Context(self.mentions)
         self.hits, self.codes = self.mentions.hits, self.mentions.text.codes
         self.before, self.after = self.mentions.gaps[:-1], self.mentions.gaps[1:]
         text = self.mentions.text
@@ -51,6 +54,16 @@ class Facts:
     @cached_property
     def popularity(self) -> Floats:
         return self.usage.popularity.take(self.readings.places, axis=0).T
+
+    @cached_property
+    def reading_years(self) -> Ints:
+        """[reading]: when its article was published."""
+        return self.readings.years[self.readings.articles]
+
+    @cached_property
+    def name_years(self) -> Ints:
+        """[2, reading]: the first and the last year in which the name had this meaning."""
+        return self.readings.lexicon.years.take(self.readings.entries, axis=1)
 
     @cached_property
     def candidate_homes(self) -> Ints:
@@ -91,6 +104,17 @@ def _home_is(level: Level) -> Feature:
     return lambda f: f.gazetteer.level[f.readings.homes] == level
 
 
+def _has_word(where: str, kind: str) -> Feature:
+    return lambda f: getattr(f.context, where) & word_kinds()[kind] != 0
+
+
+_WORDS_ROUND_A_NAME = {
+    "next_word": "estate road goods firm team school unit local outlet origin",
+    "later_words": "estate road goods firm outlet earlier now",
+    "last_word": "at from",
+    "earlier_words": "earlier now",
+}
+
 ARTICLE: dict[str, Feature] = {
     "has_no_title": lambda f: f.first_length == 0,
     "body_length": lambda f: _log(f.second_length) / 2,
@@ -106,6 +130,9 @@ ARTICLE: dict[str, Feature] = {
     "home_is_province": _home_is(Level.PROVINCE),
     "home_is_city": _home_is(Level.CITY),
     "home_is_county": _home_is(Level.COUNTY),
+    "before_1950": lambda f: f.readings.years < 1950,
+    "before_1980": lambda f: f.readings.years < 1980,
+    "before_2000": lambda f: f.readings.years < 2000,
 }
 MENTION: dict[str, Feature] = {
     "in_heading": lambda f: f.mentions.in_heading,
@@ -140,6 +167,16 @@ MENTION: dict[str, Feature] = {
     "starts_as_word": lambda f: pair_strengths(f.codes, f.hits.starts) / 2,
     "same_character_before": lambda f: f.same_beside(f.hits.starts - 1),
     "same_character_after": lambda f: f.same_beside(f.hits.ends),
+    "inside_common_word": lambda f: f.context.longer_word == 1,
+    "inside_proper_name": lambda f: f.context.longer_word == 2,
+    "sentences_before": lambda f: _log(f.context.sentences_before),
+    "in_unfinished_end": lambda f: f.context.in_unfinished_end,
+    "near_licence": lambda f: 2 * (1 - f.context.licence_distance / FAR),
+    **{
+        f"{where}_{kind}": _has_word(where, kind)
+        for where, kinds in _WORDS_ROUND_A_NAME.items()
+        for kind in kinds.split()
+    },
 }
 READING: dict[str, Feature] = {
     "support_in_place": lambda f: _log(f.support[0]),
@@ -160,6 +197,11 @@ READING: dict[str, Feature] = {
     ),
     "is_conditional": lambda f: ~f.readings.lexicon.is_plain[f.readings.entries],
     "is_within_home": lambda f: f.holds(f.readings.homes[f.readings.articles], f.readings.places),
+    "before_1950": lambda f: f.reading_years < 1950,
+    "before_1980": lambda f: f.reading_years < 1980,
+    "name_is_bygone": lambda f: f.name_years[1] < TODAY,
+    "name_is_yet_to_come": lambda f: f.reading_years < f.name_years[0],
+    "name_is_past": lambda f: f.reading_years > f.name_years[1],
 }
 CANDIDATE: dict[str, Feature] = {
     "frequency": lambda f: f.candidates.features[:, 0],
@@ -175,13 +217,12 @@ CANDIDATE: dict[str, Feature] = {
     "is_within_home": lambda f: f.holds(f.candidate_homes, f.candidates.places),
 }
 TABLES = {"article": ARTICLE, "mention": MENTION, "reading": READING, "candidate": CANDIDATE}
-_NEED_A_TITLE = ("has_no_title", "position")
 
 
 def todays_features() -> FeatureNames:
     """What a new ranker is told. It must answer alike whether a title is given apart or glued."""
     return FeatureNames(
-        *(tuple(name for name in table if name not in _NEED_A_TITLE) for table in TABLES.values())
+        *(tuple(name for name in table if name != "has_no_title") for table in TABLES.values())
     )
 
 

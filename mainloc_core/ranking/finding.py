@@ -7,7 +7,7 @@ import numpy as np
 
 from mainloc_core.arrays import Flags, Ints, rank_within
 from mainloc_core.gazetteer.history import former_parents
-from mainloc_core.gazetteer.lexicon import Condition, Lexicon
+from mainloc_core.gazetteer.lexicon import TODAY, Condition, Lexicon
 from mainloc_core.gazetteer.names import abbreviations, scope_words
 from mainloc_core.gazetteer.places import (
     MUNICIPALITIES,
@@ -18,7 +18,8 @@ from mainloc_core.gazetteer.places import (
 )
 from mainloc_core.ranking.mentions import Mentions, Repeats
 from mainloc_core.ranking.readings import Readings, ScopeWords, in_addresses
-from mainloc_core.text.articles import ArticleText
+from mainloc_core.ranking.shape import RankerShape
+from mainloc_core.text.articles import ArticleText, GivenArticles
 from mainloc_core.text.folding import CODE_COUNT
 from mainloc_core.text.words import pair_strengths
 
@@ -28,24 +29,21 @@ _CITY_STATES = (*MUNICIPALITIES, *OWN_COUNTRY_CODES)
 
 
 class MentionFinder:
-    def __init__(self, lexicon: Lexicon, is_ordinary_word: Flags, reads_per_name: int) -> None:
-        self.lexicon, self._reads_per_name = lexicon, reads_per_name
+    def __init__(self, lexicon: Lexicon, shape: RankerShape) -> None:
+        self.lexicon, self._shape = lexicon, shape
         words = scope_words()
         self._word_groups = np.full(len(lexicon.names), -1)
         self._word_groups[[lexicon.number[word] for word in words]] = list(words.values())
         self._group_count = max(words.values()) + 1
         self._is_ours = np.zeros(len(lexicon.names), dtype=bool)
         self._is_ours[[lexicon.number[word] for word in words if OURS.fullmatch(word)]] = True
-        # An ordinary word is a place only in an address, as in 湖北公安 or 桂林全州.
-        is_word = (is_ordinary_word | (self._word_groups >= 0)) & ~lexicon.is_alias
-        self._conditions = np.where(
-            is_word[lexicon.entry_names] & lexicon.is_plain, Condition.ADJACENT, lexicon.conditions
-        )
-        free = lexicon.entry_names[self._conditions != Condition.ADJACENT]
+        free = lexicon.entry_names[lexicon.conditions != Condition.ADJACENT]
         self._may_stand_alone = np.bincount(free, minlength=len(lexicon.names)) > 0
 
-    def find(self, text: ArticleText, homes: Ints) -> Readings:
-        """`homes` is the place of each article's outlet, or nowhere."""
+    def find(self, articles: GivenArticles) -> Readings:
+        text = ArticleText.tidied(articles.fields, self._shape.glues_titles)
+        homes = np.where(self._shape.weighs_outlets, articles.homes, NOWHERE)
+        years = np.where(articles.years > 0, articles.years, TODAY)
         found = Mentions(text, self.lexicon.finder.find(text.codes))
         likely = Mentions(text, found.hits.take(self._likely(found)))
         stand_ins = self._stand_ins(likely)
@@ -60,7 +58,7 @@ class MentionFinder:
         mentions = Mentions(text, likely.hits.take(has_reading), repeats)
         ours = np.bincount(found.articles[self._is_ours[found.hits.names]], minlength=len(homes))
         words = ScopeWords(self._count_scope_words(found), ours)
-        return Readings(mentions, self.lexicon, entries, numbers[read[owners]], homes, words)
+        return Readings(mentions, self.lexicon, entries, numbers[read[owners]], homes, years, words)
 
     def _likely(self, found: Mentions) -> Flags:
         names, gaps = found.hits.names, found.gaps
@@ -88,7 +86,7 @@ class MentionFinder:
         keys = mentions.articles * len(self.lexicon.names) + mentions.hits.names
         itself = np.arange(len(keys))
         order = np.argsort(keys * len(keys) + itself)
-        beyond = np.maximum(rank_within(keys[order]) - self._reads_per_name + 1, 0)
+        beyond = np.maximum(rank_within(keys[order]) - self._shape.reads_per_name + 1, 0)
         stand_ins = np.empty_like(order)
         stand_ins[order] = order[itself - beyond]
         # A name's neighbour is read with it, since together they may be an address.
@@ -99,7 +97,7 @@ class MentionFinder:
     def _entries(self, mentions: Mentions, homes: Ints) -> tuple[Ints, Ints]:
         """The lexicon's entries whose conditions are met, and the mention of each."""
         gazetteer, (entries, owners) = load_places(), self.lexicon.entries_of(mentions.hits.names)
-        places, conditions = self.lexicon.places[entries], self._conditions[entries]
+        places, conditions = self.lexicon.places[entries], self.lexicon.conditions[entries]
         articles, kept = mentions.articles[owners], conditions == Condition.ALWAYS
 
         is_present = np.zeros((len(homes), len(gazetteer) + 1), dtype=bool)

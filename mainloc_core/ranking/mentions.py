@@ -53,7 +53,7 @@ class Mentions:
 
     @cached_property
     def in_heading(self) -> Flags:
-        return self.offsets < HEADING if self.text.glues_titles else self.parts & 1 == 0
+        return _in_heading(self.text, self.parts, self.offsets)
 
     @cached_property
     def gaps(self) -> Ints:
@@ -95,13 +95,16 @@ class Repeats:
     stand_ins: Ints
 
 
+def _in_heading(text: ArticleText, parts: Ints, offsets: Ints) -> Flags:
+    return offsets < HEADING if text.glues_titles else parts & 1 == 0
+
+
 def _zone_importance(text: ArticleText, positions: Ints) -> Floats:
     """A title counts most, then an opening or a close. A short post's opening is its title."""
-    starts, ends = text.field_bounds
-    fields = np.searchsorted(starts, positions, side="right") - 1
-    lengths = (ends - starts)[fields]
-    progress, short = (positions - starts[fields]) / lengths, lengths <= LONGEST_SHORT_TEXT
+    parts = text.part_at(positions)
+    offsets, lengths = positions - text.starts[parts], (text.ends - text.starts)[parts]
+    progress, short = offsets / lengths, lengths <= LONGEST_SHORT_TEXT
     edge = np.where(short, 0.3, 0.15)
     opens, closes = progress < edge, progress >= 1 - edge
-    top = (fields & 1 == 0) | (short & opens)
+    top = _in_heading(text, parts, offsets) | (short & opens)
     return np.where(top, _TITLE, np.where(opens | closes, _PROMINENT, _MIDDLE))

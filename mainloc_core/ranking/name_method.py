@@ -1,6 +1,5 @@
 """Tong et al.'s method: tag the whole text, rank the distinct names, and complete them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ from mainloc_core.gazetteer.places import NOWHERE
 from mainloc_core.ranking.candidates import FEATURES, Candidates, Links, Scores
 from mainloc_core.ranking.mentions import Mentions
 from mainloc_core.tagging.tagger import PEOPLE, Tagger
-from mainloc_core.text.articles import ArticleText
+from mainloc_core.text.articles import ArticleText, GivenArticles
 from mainloc_core.text.folding import spell
 
 
@@ -32,9 +31,9 @@ class NameMethod:
         self._alias_finder = NameFinder(list(aliases))
         self._is_wanted = np.array([kind.upper() not in PEOPLE for kind in tagger.config.types])
 
-    def tag(self, fields: Sequence[str], homes: Ints) -> CompletedMentions:
-        """`fields` is each title and then its body. The paper makes no use of an outlet's home."""
-        text = ArticleText.tidied(fields)
+    def tag(self, articles: GivenArticles) -> CompletedMentions:
+        """The paper makes no use of an outlet or a date."""
+        text = ArticleText.tidied(articles.fields)
         folded, numbers = spell(text.codes), dict[str, int]()
         rows = []
         for start, end in self._spans(text):

@@ -13,7 +13,6 @@ from mainloc_core.ranking import features
 from mainloc_core.ranking.features import Facts, columns
 from mainloc_core.ranking.mentions import HEADING
 from mainloc_core.ranking.shape import RankerShape
-from mainloc_core.tagging.reader import CloseReading
 from mainloc_core.text.articles import ArticleText
 from mainloc_core.text.folding import pair_numbers
 
@@ -43,7 +42,6 @@ class Groups(NamedTuple):
 class PlaceInputs(NamedTuple):
     pairs: Groups  # of characters, hashed: each article's heading, then its lead
     article_numbers: Tensor  # [article, feature]
-    mention_states: Tensor  # [mention, size]: from the tagger
     mention_numbers: Tensor  # [mention, feature]
     mention_readings: Groups
     reading_numbers: Tensor  # [reading, feature]
@@ -60,17 +58,15 @@ class PlaceInputs(NamedTuple):
     parents: Tensor  # [candidate]: nowhere is the root of each article's tree, and its own parent
     children: Groups
     roots: Tensor  # [article]
-    close_reading: CloseReading | None = None
 
 
-def place_inputs(facts: Facts, states: Tensor, shape: RankerShape) -> PlaceInputs:
+def place_inputs(facts: Facts, shape: RankerShape) -> PlaceInputs:
     readings, candidates, names = facts.readings, facts.candidates, shape.features
     below, parents, tensor = facts.below_root, facts.parents, torch.from_numpy
     children = np.sort(parents[below] * len(candidates) + below) % len(candidates)
     return PlaceInputs(
         pairs=_pairs(facts.mentions.text, shape.pair_buckets),
         article_numbers=tensor(columns(features.ARTICLE, names.article, facts)),
-        mention_states=states,
         mention_numbers=tensor(columns(features.MENTION, names.mention, facts)),
         mention_readings=Groups.of(np.arange(len(readings.places)), readings.counts),
         reading_numbers=tensor(columns(features.READING, names.reading, facts)),
@@ -115,7 +111,7 @@ def _regions() -> Ints:
 
 def _pairs(text: ArticleText, buckets: int) -> Groups:
     """A text's last pair ends with its boundary."""
-    counts = np.minimum(text.ends - text.starts, LEAD_CHARACTERS)
+    counts = np.minimum(text.ends - text.starts, LEAD_CHARACTERS if buckets > 1 else 0)
     if text.glues_titles:
         counts[::2] = np.minimum(counts[1::2], HEADING)
     positions = ranges(text.starts, counts)

@@ -1,36 +1,40 @@
 """Our method: find names with the lexicon, let the tagger read each, and rank places."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mainloc_core.arrays import Floats, Ints
+from mainloc_core.arrays import Floats
 from mainloc_core.gazetteer.lexicon import Aliases, Lexicon
 from mainloc_core.gazetteer.matching import Hits
-from mainloc_core.gazetteer.places import NOWHERE
 from mainloc_core.ranking.candidates import Candidates, Scores
 from mainloc_core.ranking.features import Facts
 from mainloc_core.ranking.finding import MentionFinder
-from mainloc_core.ranking.place_inputs import PlaceInputs, place_inputs
+from mainloc_core.ranking.place_inputs import place_inputs
 from mainloc_core.ranking.place_network import PlaceNetwork
-from mainloc_core.ranking.readings import Readings
 from mainloc_core.ranking.shape import RankerShape
 from mainloc_core.ranking.usage import NameCounts, Usage
 from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.reader import CloseReading
 from mainloc_core.tagging.tagger import Tagger
-from mainloc_core.text.articles import ArticleText
+from mainloc_core.text.articles import ArticleText, GivenArticles
 
 _BEFORE, _AFTER = np.arange(-3, 0), np.arange(5)
 
 
 @dataclass(frozen=True)
 class TaggedReadings:
-    readings: Readings
+    facts: Facts
     states: Tensor  # [mention, size]
+
+
+def scores_of(
+    network: PlaceNetwork, tagged: TaggedReadings, close: CloseReading | None = None
+) -> Scores:
+    outputs = network(place_inputs(tagged.facts, network.shape), tagged.states, close)
+    return Scores(*(values.numpy() for values in outputs))
 
 
 def state_size(tagger: TaggerNetwork, shape: RankerShape) -> int:
@@ -45,37 +49,20 @@ class PlaceMethod:
         self.tagger, self.network, self.shape = tagger, network, network.shape
         self.lexicon = Lexicon(aliases)
         self.usage = Usage(counts, self.lexicon)
-        self._finder = MentionFinder(
-            self.lexicon, self.usage.is_ordinary_word, self.shape.reads_per_name
-        )
+        self.finder = MentionFinder(self.lexicon, self.shape)
 
-    def find(self, fields: Sequence[str], homes: Ints) -> Readings:
-        """`fields` is each title and then its body; `homes` is the place of each one's outlet."""
-        if not self.shape.weighs_outlets:
-            homes = np.full_like(homes, NOWHERE)
-        return self._finder.find(ArticleText.tidied(fields, self.shape.glues_titles), homes)
-
-    def tag(self, fields: Sequence[str], homes: Ints) -> TaggedReadings:
-        readings = self.find(fields, homes)
+    def tag(self, articles: GivenArticles) -> TaggedReadings:
+        readings = self.finder.find(articles)
         text, hits = readings.mentions.text, readings.mentions.hits
         states = self.tagger.edge_states(text, hits.starts, hits.ends).flatten(1)
         if self.shape.sees_neighbours:
             states = torch.cat([states, self._neighbours(text, hits)], dim=1)
         # The user vouches for an alias, however unlike a place it looks.
         states[torch.from_numpy(np.flatnonzero(self.lexicon.is_alias[hits.names]))] = 0
-        return TaggedReadings(readings, states)
-
-    def inputs(self, tagged: TaggedReadings, shape: RankerShape) -> PlaceInputs:
-        return place_inputs(Facts(tagged.readings, self.usage), tagged.states, shape)
+        return TaggedReadings(Facts(readings, self.usage), states)
 
     def score(self, tagged: TaggedReadings) -> tuple[Candidates, Scores]:
-        return tagged.readings.candidates, self.score_with(self.network, tagged)
-
-    def score_with(
-        self, network: PlaceNetwork, tagged: TaggedReadings, reading: CloseReading | None = None
-    ) -> Scores:
-        inputs = self.inputs(tagged, network.shape)._replace(close_reading=reading)
-        return Scores(*(values.numpy() for values in network(inputs)))
+        return tagged.facts.candidates, scores_of(self.network, tagged)
 
     def place_chances(self, text: ArticleText, hits: Hits) -> Floats:
         """The tagger's belief that each hit is the name of a place, and not of a person, say."""

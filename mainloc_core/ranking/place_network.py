@@ -10,10 +10,10 @@ from mainloc_core.gazetteer.names import KINDS
 from mainloc_core.layers import Dense, dropped
 from mainloc_core.ranking.place_inputs import PLACE_TYPES, REGIONS, Groups, PlaceInputs
 from mainloc_core.ranking.shape import RankerShape
+from mainloc_core.tagging.reader import CloseReading
 
 PAIR_SIZE = 16
-_PAIR_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.85, 0.3, 0.2, 0.1
-_READER_DROPOUT, _READER_SCALE = 0.3, 0.25
+_PAIR_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.7, 0.3, 0.1, 0.05
 _SUBJECT_START = -4.0  # as log odds: without labels of subjects, it finds none
 _UNSEEN_MENTIONS = 0.03  # are trained without their states, as a user's aliases are served
 
@@ -44,7 +44,7 @@ class PlaceNetwork(nn.Module):
         width, votes, names = shape.width, shape.votes, shape.features
         self.ngrams = nn.Parameter(torch.zeros(shape.pair_buckets, PAIR_SIZE))
         self.article = Dense(2 * PAIR_SIZE + len(names.article), width)
-        self.states = Dense(state_size, width)
+        self.states = Dense(state_size, width) if shape.sees_tagger else None
         self.mention = Dense(len(names.mention), width)
         self.reading = Dense(width + len(names.reading), width)
         self.kinds = nn.Parameter(torch.zeros(len(KINDS), width))
@@ -58,14 +58,16 @@ class PlaceNetwork(nn.Module):
         self.score = Dense(width, 2)  # as the main place, and as one of several subjects
         self.score.bias.data[1] = _SUBJECT_START
         self.topic_bias = Dense(width, PLACE_TYPES)
-        if shape.reader_size:
-            self.close_mention = Dense(2 * shape.reader_size + 1, width)
-            self.close_article = Dense(2 * shape.reader_size, width)
+        if shape.has_reader:
             self.regions = nn.Parameter(torch.zeros(REGIONS, width))
 
-    def forward(self, inputs: PlaceInputs) -> Outputs:
-        articles = self._read_articles(inputs)  # [article, width]
-        readings, shares, belief = self._read_mentions(inputs)  # [reading, width], [reading, 1] x 2
+    def forward(
+        self, inputs: PlaceInputs, states: Tensor | None, close: CloseReading | None = None
+    ) -> Outputs:
+        """`states` is [mention, size], from the small tagger."""
+        articles = self._read_articles(inputs, close)  # [article, width]
+        mentions = self._read_mentions(inputs, states, close)  # [mention, width]
+        readings, shares, belief = self._weigh_readings(inputs, mentions)
         votes = _squash(self.votes(readings)) * (belief * inputs.reading_counts)
         candidates = self._count_votes(inputs, votes, readings * belief)  # [candidate, width]
         owners = inputs.candidate_articles
@@ -76,34 +78,39 @@ class PlaceNetwork(nn.Module):
         around = [candidates, take(candidates, inputs.parents), best_child, best_of_all]
         main, subject = self.score(self.compared(torch.cat(around, dim=1)).relu_()).unbind(dim=1)
         main = main + self.topic_bias(articles)[owners, inputs.candidate_types]
-        if inputs.close_reading is not None:
+        if close is not None:
             likeness = take(articles, owners) * take(self.regions, inputs.candidate_regions)
             main = main + likeness.sum(dim=1)
         links = inputs.candidate_readings.rows
         return Outputs(main, subject, take(votes.sum(dim=1), links), take(shares[:, 0], links))
 
-    def _read_articles(self, inputs: PlaceInputs) -> Tensor:
+    def _read_articles(self, inputs: PlaceInputs, close: CloseReading | None) -> Tensor:
         pairs, kept = inputs.pairs, None
         if self.training:
-            kept = dropped(torch.ones(len(pairs.rows)), _PAIR_DROPOUT, self.training)
-        sizes = pairs.offsets.diff(append=torch.tensor([len(pairs.rows)]))
+            kept = dropped(self.ngrams.new_ones(len(pairs.rows)), _PAIR_DROPOUT, self.training)
+        sizes = pairs.offsets.diff(append=pairs.offsets.new_full((1,), len(pairs.rows)))
         words = pool(self.ngrams, pairs, "sum", kept) / (sizes[:, None] + 10).sqrt()
         words = words.view(-1, 2 * PAIR_SIZE)
-        words = words * dropped(torch.ones(len(words), 1), _TOPIC_DROPOUT, self.training)
+        words = words * dropped(words.new_ones(len(words), 1), _TOPIC_DROPOUT, self.training)
         articles = self.article(torch.cat([words, inputs.article_numbers], dim=1))
-        if inputs.close_reading is not None:
-            articles = articles + self.close_article(self._close(inputs.close_reading.articles))
-        return articles.relu()
+        return (articles if close is None else articles + close.articles).relu()
 
-    def _read_mentions(self, inputs: PlaceInputs) -> tuple[Tensor, Tensor, Tensor]:
+    def _read_mentions(
+        self, inputs: PlaceInputs, states: Tensor | None, close: CloseReading | None
+    ) -> Tensor:
+        mentions = self.mention(inputs.mention_numbers)
+        if self.states is not None and states is not None:
+            if self.training:
+                is_seen = torch.rand_like(states[:, :1]) >= _UNSEEN_MENTIONS
+                states = dropped(states, _STATE_DROPOUT, self.training) * is_seen
+            mentions += self.states(states)
+        if close is not None:
+            mentions += close.mentions
+        return mentions.relu_()
+
+    def _weigh_readings(self, inputs: PlaceInputs, mentions: Tensor) -> tuple[Tensor, ...]:
         """Each reading's vector, its share among its mention's, and the belief that it is meant."""
-        states = dropped(inputs.mention_states, _STATE_DROPOUT, self.training)
-        if self.training:
-            states = states * (torch.rand(len(states), 1) >= _UNSEEN_MENTIONS)
-        mentions = self.states(states).add_(self.mention(inputs.mention_numbers))
-        if inputs.close_reading is not None:
-            mentions += self.close_mention(self._close(inputs.close_reading.mentions))
-        own = take(mentions.relu_(), inputs.reading_mentions)
+        own = take(mentions, inputs.reading_mentions)
         readings = self.reading(torch.cat([own, inputs.reading_numbers], dim=1))
         readings += take(self.kinds, inputs.reading_kinds)
         readings = readings.add_(take(self.reading_types, inputs.reading_types)).relu_()
@@ -128,9 +135,6 @@ class PlaceNetwork(nn.Module):
         ]
         counted = self.candidate(torch.cat(parts, dim=1))
         return counted.add_(take(self.candidate_types, inputs.candidate_types))
-
-    def _close(self, states: Tensor) -> Tensor:
-        return dropped(_READER_SCALE * states, _READER_DROPOUT, self.training)
 
 
 def _squash(values: Tensor) -> Tensor:

@@ -34,6 +34,13 @@ def softmax_by_article(scores: Floats, articles: Ints) -> Floats:
     return odds / np.bincount(articles, odds)[articles]
 
 
+def _best_first(scores: Floats, articles: Ints) -> Ints:
+    """The order by article and then by falling score. One sort of whole numbers is quickest."""
+    bits = scores.astype(np.float32).view(np.int32).astype(np.int64)
+    as_integers = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # in the order of the floats
+    return np.argsort((articles << 32) - as_integers, kind="stable")
+
+
 def _namesakes_share(candidates: Candidates, probabilities: Floats, winners: Ints) -> Floats:
     """For each article, the probability on other places that have its winning place's name."""
     groups, rivals = load_places().namesake_group, winners[candidates.articles]
@@ -54,7 +61,7 @@ class Ranked:
     @classmethod
     def of(cls, candidates: Candidates, scores: Scores, calibration: Calibration) -> "Ranked":
         raw = softmax_by_article(scores.main, candidates.articles)
-        order = np.lexsort((-scores.main, candidates.articles))
+        order = _best_first(scores.main, candidates.articles)
         answers = (candidates.articles * (candidates.places.max() + 1) + candidates.places)[order]
         order = order[np.sort(np.unique(answers, return_index=True)[1])]
         articles = candidates.articles[order]

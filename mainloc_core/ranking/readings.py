@@ -38,6 +38,7 @@ class Readings:
     entries: Ints  # [reading]: of the lexicon
     owners: Ints  # [reading]: its mention; these rise
     homes: Ints  # [article]: the place of its outlet
+    years: Ints  # [article]: of publication
     scope_words: ScopeWords
 
     @cached_property
@@ -115,6 +116,12 @@ class Readings:
         namesakes = self.lexicon.namesakes.take(self.entries, axis=0)
         own = (share * self.repeats[self.owners])[:, None] * namesakes
         return np.maximum(within.reshape(-1, 3) - own, 0)
+
+    @property
+    def is_borne_out(self) -> Flags:
+        """[mention]: whether its article has another name within its place or that one's parent."""
+        nearby = self.support(np.ones(len(self.mentions)))[:, :2].max(axis=1) >= 0.5
+        return np.bincount(self.owners, nearby, len(self.mentions)) > 0
 
     @cached_property
     def addresses(self) -> tuple[Flags, Flags]:

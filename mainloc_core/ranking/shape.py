@@ -2,7 +2,7 @@
 
 import msgspec
 
-from mainloc_core.tagging.config import Size, SizeOrOff
+from mainloc_core.tagging.config import Size
 
 
 class FeatureNames(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,9 +20,10 @@ class RankerShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     votes: Size = 16
     pair_buckets: Size = 1 << 17  # a power of two
     glues_titles: bool = True  # a title is read as the opening of its body
-    reads_per_name: Size = 3  # in one article; the last one read stands for the rest
+    reads_per_name: Size = 2  # in one article; the last one read stands for the rest
     sees_neighbours: bool = False  # the tagger's vectors of the characters round each mention
-    reader_size: SizeOrOff = 0  # of a pretrained reader's states
+    sees_tagger: bool = True  # the small tagger's states at each mention
+    has_reader: bool = False
 
     @property
     def weighs_outlets(self) -> bool:

@@ -8,15 +8,13 @@ import pyarrow as pa
 from mainloc_core import schema
 from mainloc_core.arrays import Flags, Floats, Ints, owners, ranges
 from mainloc_core.gazetteer.matching import Hits
-from mainloc_core.gazetteer.names import KINDS
+from mainloc_core.gazetteer.names import CUE_KINDS
 from mainloc_core.gazetteer.places import NOWHERE, load_places
 from mainloc_core.ranking.answers import lists, rounded, spellings
 from mainloc_core.ranking.ranked import Ranked
 from mainloc_core.text.articles import ArticleText
 from mainloc_core.text.markup import offset_map
 
-# These point to a place without naming one: 白宫, 特首, 新京报.
-_CUES = [KINDS.index(kind) for kind in ("regional_cues", "foreign_cues", "media")]
 _LEAST_CHANCE = 0.25  # a match is more often a place than the tagger, by itself, believes
 
 
@@ -54,7 +52,7 @@ def place_mentions(
     places, kinds, shares, backing = (values[stand_ins] for values in _likeliest_readings(ranked))
     # A name that the article's own answer rests on is a place, whatever it looks like.
     is_place = 1 - (1 - place_chances(found.text, hits)) * (1 - backing)
-    listed = (is_place >= _LEAST_CHANCE) & (places != NOWHERE) & ~np.isin(kinds, _CUES)
+    listed = (is_place >= _LEAST_CHANCE) & (places != NOWHERE) & ~np.isin(kinds, CUE_KINDS)
     kept = np.flatnonzero(listed)
     kept = kept[_without_overlaps(hits.take(kept), is_place[kept])]
     columns = [

@@ -15,18 +15,20 @@ def other_subjects(ranked: Ranked) -> Ints:
     One may lie inside the answer, as the cities of a provincial round-up do.
     """
     places, candidates = load_places(), ranked.candidates
-    likely = np.flatnonzero(ranked.scores.subject > _LEAST_LOG_ODDS)
-    likely = likely[np.lexsort((-ranked.scores.subject[likely], candidates.articles[likely]))]
     answers = candidates.places[ranked.winners]
+    likely = np.flatnonzero(ranked.scores.subject > _LEAST_LOG_ODDS)
+    own = candidates.places[likely]
+    holds_answer = (places.lineage[answers[candidates.articles[likely]]] == own[:, None]).any(
+        axis=1
+    )
+    likely = likely[(places.level[own] >= Level.COUNTRY) & ~holds_answer]
+    likely = likely[np.lexsort((-ranked.scores.subject[likely], candidates.articles[likely]))]
     taken: dict[int, list[int]] = {}
     chosen = []
     for candidate in likely.tolist():
         article, place = int(candidates.articles[candidate]), int(candidates.places[candidate])
-        answer, earlier = int(answers[article]), taken.setdefault(article, [])
-        is_new = not any(
-            places.holds(place, other) or places.holds(other, place) for other in earlier
-        )
-        if is_new and places.level[place] >= Level.COUNTRY and not places.holds(place, answer):
+        earlier = taken.setdefault(article, [])
+        if not any(places.holds(place, other) or places.holds(other, place) for other in earlier):
             earlier.append(place)
             chosen.append(candidate)
     return np.array(chosen, dtype=np.int64)

@@ -4,31 +4,27 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from mainloc_core.arrays import Flags, Floats
+from mainloc_core.arrays import Floats
 from mainloc_core.gazetteer.lexicon import Lexicon
-from mainloc_core.gazetteer.names import FORMER, SHORT
-from mainloc_core.gazetteer.places import NOWHERE, Level, load_places
+from mainloc_core.gazetteer.places import load_places
 from mainloc_core.ranking.finding import MentionFinder
-from mainloc_core.text.articles import ArticleText
+from mainloc_core.ranking.shape import RankerShape
+from mainloc_core.text.articles import GivenArticles
 
 # For a name: the articles that have it, and those in which another name bears it out.
 NameCounts = Mapping[str, tuple[int, int]]
 
 _FEWEST_ARTICLES = 3
-_ORDINARY_TRUST = 0.15
 
 
-def count_names(texts: Iterable[ArticleText]) -> NameCounts:
+def count_names(batches: Iterable[GivenArticles], shape: RankerShape) -> NameCounts:
     lexicon = Lexicon({})
-    finder = MentionFinder(lexicon, np.zeros(len(lexicon.names), dtype=bool), reads_per_name=1)
+    finder = MentionFinder(lexicon, shape)
     counts = np.zeros((2, len(lexicon.names)), dtype=np.int64)
-    for text in texts:
-        readings = finder.find(text, np.full(len(text.starts) // 2, NOWHERE))
+    for readings in map(finder.find, batches):
         mentions = readings.mentions
-        nearby = readings.support(np.ones(len(mentions)))[:, :2].max(axis=1) >= 0.5
-        borne_out = np.bincount(readings.owners, nearby, len(mentions)) > 0
         is_first = readings.name_groups[1] == np.arange(len(mentions))
-        for row, chosen in zip(counts, (is_first, is_first & borne_out), strict=True):
+        for row, chosen in zip(counts, (is_first, is_first & readings.is_borne_out), strict=True):
             np.add.at(row, mentions.hits.names[chosen], 1)
     seen = np.flatnonzero(counts[0] >= _FEWEST_ARTICLES)
     return {lexicon.names[name]: (int(counts[0, name]), int(counts[1, name])) for name in seen}
@@ -55,7 +51,3 @@ class Usage:
         self.popularity: Floats = np.where(
             places.lineage < 0, 0, np.log1p(within[places.lineage + 1])
         )
-
-        is_county = places.level[lexicon.places] == Level.COUNTY
-        bare_county = lexicon.names_with_only(np.isin(lexicon.kinds, (SHORT, FORMER)) & is_county)
-        self.is_ordinary_word: Flags = bare_county & (self.trust < _ORDINARY_TRUST)

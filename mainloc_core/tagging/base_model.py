@@ -14,7 +14,7 @@ _FILES = ("config.json", "vocab.txt", "model.safetensors")
 
 
 def check_extra() -> None:
-    if not find_spec("transformers"):
+    if not find_spec("huggingface_hub"):
         raise UsageError("this model reads with BERT; pip install 'mainloc[accurate]' first")
 
 

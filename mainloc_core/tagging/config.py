@@ -33,6 +33,7 @@ class BaseModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str = "google-bert/bert-base-chinese"
     revision: str = "8f23c25b06e129b6c986331a13d8d025a92cf0ea"
     adapter_rank: Size = 16
+    layers: SizeOrOff = 0  # only so many of its lowest are used, or else all
 
 
 class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,6 +55,8 @@ class TaggerConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     longest_piece: Annotated[int, msgspec.Meta(ge=8, le=510)] = 250
     reach: Size = 4  # how far the window encoder sees either way
     base: BaseModel = BaseModel()  # under the bert encoder
+    projection_size: SizeOrOff = 0  # of the vectors that it gives as a cascade's reader
+    snippets: SizeOrOff = 0  # that a reader takes round later names, besides the opening
 
     def __post_init__(self) -> None:
         if self.encoder in ("dcl_bilstm", "dcba_bilstm") and self.longest_piece > COLUMN_BLOCK_ROWS:

@@ -15,6 +15,7 @@ from mainloc_core.tagging.config import TaggerConfig
 from mainloc_core.tagging.decoding import viterbi
 from mainloc_core.tagging.dictionary import MATCH_BITS
 from mainloc_core.tagging.encoders import Window, build_encoder
+from mainloc_core.tagging.reader import Passages, Projection
 from mainloc_core.tagging.tags import legal_moves, tag_count
 
 PADDING, UNKNOWN, FIRST_CHARACTER = 0, 1, 2
@@ -60,6 +61,9 @@ class TaggerNetwork(nn.Module):
         self.encoder = (
             BertEncoder(config.base) if config.encoder == "bert" else build_encoder(config)
         )
+        self.projection = None
+        if config.projection_size:
+            self.projection = Projection(self.encoder.size, config.projection_size)
         tags = tag_count(len(config.types))
         self.output = _output_layers(config, self.encoder.size, tags)
         self.crf = _new_crf(tags) if config.head == "crf" else None
@@ -73,8 +77,14 @@ class TaggerNetwork(nn.Module):
     def encode(self, inputs: Inputs) -> Tensor:
         """States [sentences, length, encoder size]."""
         if isinstance(self.encoder, BertEncoder):
-            return self.encoder(inputs.characters)[:, 1:]
+            characters, mask = inputs.characters.cpu().numpy(), inputs.mask.cpu().numpy()
+            states, _ = self.encoder(characters[mask], mask.sum(axis=1))
+            return states.new_zeros(*mask.shape, states.shape[1]).index_put((inputs.mask,), states)
         return self.encoder(self._embed(inputs), inputs.mask.unsqueeze(-1).float())
+
+    def read(self, passages: Passages) -> Tensor:
+        assert self.projection is not None
+        return self.projection(self.encoder, passages)
 
     def encode_centres(self, windows: Tensor) -> Tensor:
         """The window encoder's state for each row of ids, which has one more before its window."""

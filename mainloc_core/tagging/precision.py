@@ -1,13 +1,14 @@
 """Put a fixed BERT into the fastest precision that its device has."""
 
-from typing import Any
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
+Network = TypeVar("Network", bound=nn.Module)
 
-def in_fastest_precision(bert: Any, device: torch.device) -> nn.Module:
-    bert = bert.to(device).eval()
+
+def in_fastest_precision(bert: Network, device: torch.device) -> Network:
     if device.type == "cuda":
         return bert.half()
     if _cpu_has("amx_tile"):  # its matrix unit is built for bfloat16, which loses less than 8 bits
@@ -16,11 +17,12 @@ def in_fastest_precision(bert: Any, device: torch.device) -> nn.Module:
         for name, layer in list(bert.named_modules()):
             if isinstance(layer, nn.Linear):
                 bert.set_submodule(name, EightBitLinear(layer))
-    # Without these instructions bfloat16 is emulated, and eight times slower than float32.
-    if _cpu_has("avx512_bf16"):
-        bert.set_attn_implementation("eager")  # the fused kernel does not use them
-        bert.bfloat16()
     return bert
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Elsewhere it is emulated, and eight times slower than float32."""
+    return device.type == "cuda" or _cpu_has("avx512_bf16")
 
 
 def _cpu_has(instructions: str) -> bool:
@@ -42,13 +44,12 @@ class EightBitLinear(nn.Module):
         self.steps = 255 if _cpu_has("vnni") else 127
 
     def forward(self, rows: Tensor) -> Tensor:
-        values = rows.float()
-        least = values.amin(dim=-1, keepdim=True)
-        step = (values.amax(dim=-1, keepdim=True) - least).clamp_min(1e-6) / self.steps
-        rounded = (values - (least - step / 2)).div_(step).to(torch.uint8)
+        least = rows.amin(dim=-1, keepdim=True)
+        step = (rows.amax(dim=-1, keepdim=True) - least).clamp_min(1e-6) / self.steps
+        rounded = (rows - (least - step / 2)).div_(step).to(torch.uint8)
         product = self._times_weight(rounded)
         torch.addcmul(self.bias, product, step, out=product)
-        return product.addcmul_(least, self.sums).to(rows.dtype)
+        return product.addcmul_(least, self.sums)
 
     def _times_weight(self, rounded: Tensor) -> Tensor:
         return torch.ops.onednn.qlinear_pointwise(

@@ -1,72 +1,89 @@
-"""Read the opening of each article with a BERT tagger: its title, a separator, and its body."""
+"""BERT as a reader: from a passage of each article to a short vector for it and each mention."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from mainloc_core.arrays import Ints
-from mainloc_core.gazetteer.matching import Hits
-from mainloc_core.tagging.engine import Work
-from mainloc_core.tagging.network import PADDING
-from mainloc_core.tagging.tagger import Tagger, edges_of
-from mainloc_core.text.articles import ArticleText
-from mainloc_core.text.folding import BOUNDARY
+from mainloc_core.arrays import Ints, offsets_of
+from mainloc_core.layers import Dense, dropped
+from mainloc_core.tagging.bert import BertEncoder
 
-Perform = Callable[[Work], Tensor]
+_DROPOUT, _SCALE = 0.2, 0.25
+
+
+class Passages(NamedTuple):
+    """What is read of some articles."""
+
+    characters: Ints  # BERT's ids, article after article
+    lengths: Ints  # [article]
+    edges: Ints  # [mention, 2]: where its ends are in its article's passage, or -1 if outside
+    mention_counts: Ints  # [article]
+
+    @classmethod
+    def joined(cls, several: Sequence["Passages"]) -> "Passages":
+        return cls(*map(np.concatenate, zip(*several, strict=True)))
+
+    @property
+    def vector_count(self) -> int:
+        return len(self.lengths) + len(self.edges)
+
+    def in_batches(self, size: int) -> Iterator["Passages"]:
+        """Whole articles, in order, with about `size` characters in each batch."""
+        characters, mentions = offsets_of(self.lengths), offsets_of(self.mention_counts)
+        firsts = np.flatnonzero(np.diff(characters[:-1] // size, prepend=-1)).tolist()
+        for first, last in zip(firsts, [*firsts[1:], len(self.lengths)], strict=True):
+            yield Passages(
+                self.characters[characters[first] : characters[last]],
+                self.lengths[first:last],
+                self.edges[mentions[first] : mentions[last]],
+                self.mention_counts[first:last],
+            )
 
 
 class CloseReading(NamedTuple):
-    mentions: Tensor  # [mention, 2 * size + 1]: both ends' states, or zeros and a 1 if not read
-    articles: Tensor  # [article, 2 * size]: the state of [CLS], and the mean
+    mentions: Tensor  # [mention, width]
+    articles: Tensor  # [article, width]
+
+    @classmethod
+    def of(cls, vectors: Tensor, mention_counts: Ints) -> "CloseReading":
+        """From what `Projection` gives."""
+        is_article = np.zeros(len(vectors), dtype=bool)
+        is_article[offsets_of(mention_counts + 1)[:-1]] = True
+        rows = (torch.from_numpy(np.flatnonzero(chosen)) for chosen in (~is_article, is_article))
+        return cls(*(vectors.index_select(0, each.to(vectors.device)) for each in rows))
 
 
-def read_closely(
-    tagger: Tagger, text: ArticleText, hits: Hits, perform: Perform | None = None
-) -> CloseReading:
-    """Training gives its own `perform`, to keep gradients."""
-    starts, ends = text.field_bounds
-    tokens = [_tokens(tagger, text, n) for n in range(0, len(starts), 2)]
-    edges = edges_of(hits.starts, hits.ends)
-    fields = np.searchsorted(starts, edges, side="right") - 1
-    owners = fields >> 1
-    columns = edges - starts[fields] + (fields & 1) * ((ends - starts)[2 * owners] + 1)
-    is_read = np.repeat(columns[1::2] < np.array(list(map(len, tokens)))[owners[1::2]], 2)
+class Projection(nn.Module):
+    """Shortens BERT's states on its own device, so that little has to leave a GPU."""
 
-    def read() -> CloseReading:
-        size = tagger.network.encoder.size
-        states, articles = torch.zeros(len(edges), size), torch.zeros(len(tokens), 2 * size)
-        for chosen, characters in _batches(tokens, tagger):
-            row_of = np.full(len(tokens), -1)
-            row_of[chosen] = np.arange(len(chosen))
-            wanted = np.flatnonzero(is_read & (row_of[owners] >= 0))
-            rows = row_of[owners[wanted]] * characters.shape[1] + columns[wanted]
-            work = Work("reading", {"characters": characters}, rows)
-            found = perform(work) if perform else torch.from_numpy(tagger.engine.run(work))
-            states[wanted], *summaries = found.split([len(wanted), len(chosen), len(chosen)])
-            articles[chosen] = torch.cat(summaries, dim=1)
-        unread = torch.from_numpy(~is_read[::2, None])
-        return CloseReading(torch.cat([states.view(-1, 2 * size), unread], dim=1), articles)
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.mention = Dense(2 * size + 1, width)  # both ends, or zeros and a 1 if it is not read
+        self.article = Dense(2 * size, width)  # [CLS] and the mean
 
-    return tagger.within_memory(read)
+    def forward(self, encoder: BertEncoder, passages: Passages) -> Tensor:
+        """[vector, width]: each article's, followed by those of its mentions."""
+        states, first_states = encoder(passages.characters, passages.lengths)
+        device, counts = states.device, passages.mention_counts
 
+        def tensor(values: np.ndarray) -> Tensor:
+            return torch.from_numpy(values).to(device)
 
-def _tokens(tagger: Tagger, text: ArticleText, title: int) -> Ints:
-    (starts, ends), longest = text.field_bounds, tagger.config.longest_piece
-    first, second = (text.codes[starts[n] : ends[n]][:longest] for n in (title, title + 1))
-    return tagger.ids[np.r_[first, ord(BOUNDARY), second][:longest]]
+        starts = offsets_of(passages.lengths)[:-1]
+        rows = passages.edges.clip(0) + np.repeat(starts, counts)[:, None]
+        unread = tensor(passages.edges[:, :1] < 0).float()
+        ends = states.index_select(0, tensor(rows.ravel())).view(len(rows), 2 * encoder.size)
+        every = torch.arange(len(states), device=device)
+        means = functional.embedding_bag(every, states, tensor(starts), mode="mean")
+        with torch.autocast(device.type, enabled=False):
+            articles = self.article(self._damped(first_states, means))
+            mentions = self.mention(self._damped(ends * (1 - unread), unread))
+        owners = np.r_[np.arange(len(counts)), np.repeat(np.arange(len(counts)), counts)]
+        return torch.cat([articles, mentions])[tensor(np.argsort(owners, kind="stable"))]
 
-
-def _batches(tokens: list[Ints], tagger: Tagger) -> Iterator[tuple[Ints, Ints]]:
-    """Articles of like length together on a GPU. A CPU gains nothing by it, so reads each alone."""
-    order = np.argsort([-len(row) for row in tokens], kind="stable")
-    while len(order):
-        longest = len(tokens[order[0]])
-        count = 1 if tagger.device.type == "cpu" else max(1, tagger.batch_characters // longest)
-        chosen, order = order[:count], order[count:]
-        characters = np.full((len(chosen), longest), PADDING)
-        for row, article in zip(characters, chosen, strict=True):
-            row[: len(tokens[article])] = tokens[article]
-        yield chosen, characters
+    def _damped(self, *parts: Tensor) -> Tensor:
+        return dropped(_SCALE * torch.cat(parts, dim=1), _DROPOUT, self.training)

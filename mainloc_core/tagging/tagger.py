@@ -13,6 +13,7 @@ from mainloc_core.tagging.dictionary import word_matches
 from mainloc_core.tagging.engine import Engine, LocalEngine, Work
 from mainloc_core.tagging.network import FIRST_CHARACTER, PADDING, UNKNOWN, TaggerNetwork
 from mainloc_core.tagging.pieces import Pieces, packed_layouts, padded_layouts, sentences, windows
+from mainloc_core.tagging.reader import Passages
 from mainloc_core.tagging.segmentation import places_in_words
 from mainloc_core.tagging.tags import BEGIN, END, SINGLE, Spans, spans_of
 from mainloc_core.text.folding import CODE_COUNT, JoinedText, spell
@@ -53,6 +54,14 @@ class Tagger:
         for layout, found in self._run(text, pieces, lambda columns, _: Work("tags", columns)):
             tags[layout] = found
         return spans_of(tags[:-1])
+
+    def read(self, passages: Passages) -> Floats:
+        """A reader's vectors: each article's, followed by those of its mentions."""
+        return self.within_memory(
+            lambda: np.concatenate(
+                [self.engine.run(batch) for batch in passages.in_batches(self.batch_characters)]
+            )
+        )
 
     def edge_states(self, text: JoinedText, starts: Ints, ends: Ints) -> Tensor:
         """[span, 2, size]: the encoder's states at each span's first and last character."""

@@ -9,6 +9,7 @@ from mainloc_core.arrays import Ints
 from mainloc_core.text.folding import Codes, fold_codes, pair_numbers
 
 WORD_PAIRS = Path(__file__).parent / "word_pairs.tsv"
+LONGER_WORDS = Path(__file__).parent / "longer_words.tsv"  # those that hold a place's name
 _BUCKETS = 1 << 23
 
 

@@ -1,51 +1,71 @@
-"""Fit a ranker's network to lessons, and its confidence to lessons that it has not seen."""
+"""Fit networks to lessons. Beside a GPU, other processes prepare the batches."""
 
 import logging
-from collections.abc import Callable, Sequence
+import os
+import random
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from mainloc_core.arrays import Flags, Floats
-from mainloc_core.ranking.candidates import Candidates, Scores
-from mainloc_core.ranking.ranked import Calibration, Ranked, log_odds
 from mainloc_core.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
-from mainloc_core.training.lessons import Lesson, Targets, in_groups
+from mainloc_core.training.examples import Example
+from mainloc_core.training.lessons import Lesson
 
 log = logging.getLogger(__name__)
-_WARM_UP, _WEIGHT_DECAY, _SUBJECT_WEIGHT = 0.05, 0.05, 0.3
-JUDGED_TOGETHER = 250
+_WARM_UP, _WEIGHT_DECAY, _GRADIENT_LIMIT = 0.05, 0.05, 2.0
+_MOST_PREPARERS = 14
 
 
 class Learner(nn.Module):
     """The networks that are being fitted, and how they score some lessons."""
 
-    def forward(self, lessons: Sequence[Lesson]) -> tuple[Candidates, Sequence[Tensor]]:
-        """The candidates, and their `Scores` as tensors."""
+    prepares_apart = False  # whether `prepare` runs no network, and so suits another process
+
+    def prepare(self, lessons: Sequence[Lesson]) -> Example:
         raise NotImplementedError
 
-    def loss(self, lessons: Sequence[Lesson]) -> Tensor:
-        candidates, (main, subject, *_) = self(lessons)
-        return ranking_loss(main, subject, Targets.of(candidates, lessons))
+    def forward(self, example: Example) -> Sequence[Tensor]:
+        """Each candidate's score as the main place, and as a subject."""
+        raise NotImplementedError
 
     def rates(self) -> list[tuple[nn.Module, float]]:
         """Each network that learns, with its highest learning rate."""
         raise NotImplementedError
 
-    def scored(self, lessons: Sequence[Lesson]) -> list[tuple[Candidates, Scores]]:
-        with torch.no_grad():
-            found = map(self.eval(), in_groups(lessons, JUDGED_TOGETHER))
-            return [(each, Scores(*(part.numpy() for part in parts))) for each, parts in found]
+    def loss(self, example: Example) -> Tensor:
+        main, subject, *_ = self(example)
+        return example.targets.loss(main, subject)
+
+    def examples(self, prepare: Callable[[Any], Example], batches: Sequence) -> Iterator[Example]:
+        """What `prepare` makes of each batch, in order and on the networks' device."""
+        device = next(self.parameters()).device
+        is_parallel = self.prepares_apart and device.type == "cuda"
+
+        def prepared(number: Any) -> Example:
+            return prepare(batches[number]).as_arrays()
+
+        loader: DataLoader = DataLoader(
+            range(len(batches)),  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=prepared,
+            num_workers=min(os.cpu_count() or 1, _MOST_PREPARERS) if is_parallel else 0,
+            multiprocessing_context="fork" if is_parallel else None,
+            worker_init_fn=_give_way,
+        )
+        return (each.on(device) for each in tqdm(loader, leave=False, disable=None, unit="batch"))
 
 
 def fit(
     learner: Learner,
-    batches_of_epoch: Callable[[], Sequence[Sequence[Lesson]]],
+    batches_of_epoch: Callable[[random.Random], Sequence],
+    prepare: Callable[[Any], Example],
     epochs: int,
+    seed: int,
     checkpoint: tuple[Path, str] | None = None,
     pace: float = 1.0,
 ) -> None:
@@ -60,58 +80,25 @@ def fit(
         progress = restore_checkpoint(*checkpoint, learner, optimiser)
         log.info("Resuming after epoch %d", progress.epochs_done)
     for epoch in range(progress.epochs_done, epochs):
-        batches, total = batches_of_epoch(), 0.0
+        batches, losses = batches_of_epoch(random.Random(f"{seed}/{epoch}")), []
         learner.train()
-        for step, batch in enumerate(tqdm(batches, leave=False, disable=None, unit="batch")):
+        for step, example in enumerate(learner.examples(prepare, batches)):
             done = (epoch + (step + 0.5) / len(batches)) / epochs
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * min(done / _WARM_UP, 1 - done)
             optimiser.zero_grad()
-            loss = learner.loss(batch)
+            loss = learner.loss(example)
             loss.backward()
+            nn.utils.clip_grad_norm_(learner.parameters(), _GRADIENT_LIMIT)
             optimiser.step()
-            total += loss.item()
+            losses.append(loss.detach())
         progress.epochs_done = epoch + 1
         if checkpoint:
             save_checkpoint(checkpoint[0], progress, learner, optimiser)
-        log.debug("Epoch %d: loss %.3f", epoch + 1, total / len(batches))
+        log.debug("Epoch %d: loss %.3f", epoch + 1, torch.stack(losses).mean())
     learner.eval()
 
 
-def ranking_loss(main: Tensor, subject: Tensor, targets: Targets) -> Tensor:
-    articles, zeros = targets.articles, torch.zeros(len(targets.exactness))
-    highest = zeros.scatter_reduce(0, articles, main.detach(), "amax", include_self=False)
-    shifted = main - highest[articles]
-    log_chances = shifted - zeros.index_add(0, articles, shifted.exp()).log()[articles]
-    accepted = zeros.index_add(0, articles, log_chances.exp() * targets.accepted)
-    has_answer = zeros.index_add(0, articles, targets.accepted.float()) > 0
-    any_answer = -(accepted + 1e-9).log() * has_answer
-    exact = -zeros.index_add(0, articles, log_chances * targets.wanted)
-    known = targets.subjects >= 0
-    subjects = functional.binary_cross_entropy_with_logits(
-        subject[known], targets.subjects[known], reduction="sum"
-    )
-    total = torch.lerp(any_answer, exact, targets.exactness).sum() + _SUBJECT_WEIGHT * subjects
-    return total / len(zeros)
-
-
-def judge(
-    scored: Sequence[tuple[Candidates, Scores]], lessons: Sequence[Lesson]
-) -> tuple[Floats, Flags]:
-    """Each lesson's highest probability, and whether that answer is right."""
-    ranked = [Ranked.of(*each, Calibration()) for each in scored]
-    answers = np.concatenate([each.candidates.places[each.winners] for each in ranked]).tolist()
-    right = [answer in lesson.answers for answer, lesson in zip(answers, lessons, strict=True)]
-    return np.concatenate([each.confidence for each in ranked]), np.array(right)
-
-
-def fit_calibration(best: Floats, right: Flags) -> tuple[float, float]:
-    """Logistic regression by Newton's method, drawn slightly towards changing nothing."""
-    inputs = np.stack([log_odds(best), np.ones(len(best))], axis=1)
-    unchanged, weights = np.array(Calibration()), np.zeros(2)
-    for _ in range(50):
-        chances = Calibration(*weights)(best)
-        slope = inputs.T @ (chances - right) + (weights - unchanged)
-        weights -= np.linalg.solve((inputs.T * chances * (1 - chances)) @ inputs + np.eye(2), slope)
-    slope, shift = weights.round(4).tolist()
-    return slope, shift
+def _give_way(_: int) -> None:
+    """To the process that drives the GPU, which every step waits for."""
+    os.nice(5)

@@ -69,13 +69,17 @@ class Footers:
             path for city in _PUBLISHING_CITIES for path in self._anywhere if path.startswith(city)
         ]
 
+    def licence(self) -> str:
+        form, digits = self._draw.choice(_FORMS), self._draw.randrange(10**8)
+        return self._draw.choice(_LICENCES[:3]).format(form=form, digits=digits)
+
     def __call__(self) -> str:
         draw, pick = self._draw, self._draw.choice
         levels = pick(pick((self._anywhere, self._likely))).split("/")
         street = f"{pick(_STREETS)}{pick(_STREET_KINDS)}{draw.randint(1, 300)}号{pick(_BUILDINGS)}"
         pieces = [
             *draw.sample(_ADDRESSES, pick((0, 1, 1, 1))),
-            *draw.sample(_LICENCES, pick((0, 0, 1, 2))),
+            *draw.sample(_LICENCES, pick((0, 1, 1, 2))),
             *draw.sample(_OTHERS, pick((0, 1, 2, 3))),
         ]
         draw.shuffle(pieces)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mainloc_core.gazetteer.names import Readings
-from mainloc_core.ranking.place_method import PlaceMethod
+from mainloc_core.ranking.finding import MentionFinder
 from mainloc_core.text.folding import spell
-from mainloc_core.training.lessons import Lesson, fields_and_homes, in_groups
+from mainloc_core.training.lessons import Lesson, given_articles
 
 
 class Mark(NamedTuple):
@@ -34,21 +34,19 @@ class Marked(NamedTuple):
         return self.lesson._replace(title="", body="".join([*parts, self.text[done:]]))
 
 
-def marked_lessons(method: PlaceMethod, lessons: Sequence[Lesson]) -> Iterator[Marked]:
-    for some in in_groups(lessons, 500):
-        found = method.find(*fields_and_homes(some))
-        readings: dict[int, Readings] = defaultdict(dict)
-        columns = (found.owners, found.places, found.lexicon.kinds[found.entries])
-        for mention, place, kind in np.stack(columns, axis=1).tolist():
-            readings[mention][place] = kind
-        text, (hits, stand_ins) = found.mentions.text, found.mentions.in_full()
-        articles = found.mentions.articles[stand_ins]
-        spans = np.stack([hits.starts, hits.ends]) - text.starts[2 * articles]
-        marks: list[list[Mark]] = [[] for _ in some]
-        for article, start, end, mention in np.vstack([articles, spans, stand_ins]).T.tolist():
-            if not marks[article] or marks[article][-1].end <= start:
-                marks[article].append(Mark(start, end, readings[mention]))
-        for lesson, start, end, own in zip(
-            some, text.starts[::2], text.ends[1::2], marks, strict=True
-        ):
-            yield Marked(lesson, spell(text.codes[start:end]), own)
+def marked_lessons(finder: MentionFinder, lessons: Sequence[Lesson]) -> Iterator[Marked]:
+    found = finder.find(given_articles(lessons))
+    readings: dict[int, Readings] = defaultdict(dict)
+    columns = (found.owners, found.places, found.lexicon.kinds[found.entries])
+    for mention, place, kind in np.stack(columns, axis=1).tolist():
+        readings[mention][place] = kind
+    text, (hits, stand_ins) = found.mentions.text, found.mentions.in_full()
+    articles = found.mentions.articles[stand_ins]
+    spans = np.stack([hits.starts, hits.ends]) - text.starts[2 * articles]
+    marks: list[list[Mark]] = [[] for _ in lessons]
+    for article, start, end, mention in np.vstack([articles, spans, stand_ins]).T.tolist():
+        if not marks[article] or marks[article][-1].end <= start:
+            marks[article].append(Mark(start, end, readings[mention]))
+    bounds = (text.starts[::2], text.ends[1::2])
+    for lesson, start, end, own in zip(lessons, *bounds, marks, strict=True):
+        yield Marked(lesson, spell(text.codes[start:end]), own)

@@ -1,167 +1,102 @@
 """Train a cascade: a BERT reader and its ranker, behind a quick model that is kept."""
 
-import random
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+import numpy as np
 import torch
 
-from mainloc_core.arrays import Flags, Floats
-from mainloc_core.errors import UsageError
-from mainloc_core.evaluation.labels import Labelled
-from mainloc_core.model.cascade import blend
 from mainloc_core.model.choice import digest_of
-from mainloc_core.model.folder import QUICK, TAGGER, Cascade, ModelFolder
-from mainloc_core.model.networks import Model, tagger_network
-from mainloc_core.ranking.candidates import Scores
-from mainloc_core.ranking.place_method import PlaceMethod
+from mainloc_core.model.folder import QUICK, Cascade
+from mainloc_core.model.networks import Model
+from mainloc_core.ranking.features import todays_features
 from mainloc_core.ranking.place_network import PlaceNetwork
 from mainloc_core.ranking.ranked import Calibration
-from mainloc_core.tagging.config import BaseModel
+from mainloc_core.ranking.shape import RankerShape
+from mainloc_core.ranking.usage import NameCounts
+from mainloc_core.tagging.config import TaggerConfig
 from mainloc_core.tagging.network import TaggerNetwork
 from mainloc_core.tagging.tagger import Tagger
-from mainloc_core.training.fitting import JUDGED_TOGETHER, fit, fit_calibration, judge
-from mainloc_core.training.lessons import Lesson, fields_and_homes, in_groups, lessons_of
-from mainloc_core.training.ranker import RankerData, School, batches_of
-from mainloc_core.training.reader_learners import ReaderLearner, StoredReaderLearner
-from mainloc_core.training.variations import Variations
+from mainloc_core.training.course import Course
+from mainloc_core.training.judging import Trial, fit_calibration
+from mainloc_core.training.learners import ReaderLearner
+from mainloc_core.training.retelling import Reteller
 
-EPOCHS, _START_EPOCHS = 4, 2
-_WIDTH, _VOTES, _PAIR_BUCKETS = 96, 32, 1  # the reader's states do what character pairs would
-_BATCH_ARTICLES = {"cpu": 8, "cuda": 16}  # gradients through BERT take much memory
-_GENTLE_PACE = 0.3  # for a ranker that already has much to forget
-_READ_BELOW, _WEIGHT = 0.95, 0.75
-_FEWEST_UNSURE = 50
+EPOCHS, GENTLE_PACE = 4, 0.3  # the pace is for a ranker that already has much to forget
+_VOTES, _PAIR_BUCKETS = 32, 1  # the reader's vectors do what character pairs would
+_LARGEST_BATCH = {"cpu": 16, "cuda": 256}  # gradients through BERT take much memory
+_WEIGHT = 0.75
+_CHANGES_TO_CATCH, _FEWEST_CHANGES, _USUAL_THRESHOLD = 0.95, 30, 0.95
+_GATE_ARTICLES, _FEWEST_READ = 8000, 50
 
-
-@dataclass(frozen=True)
-class ReaderPlan:
-    adapter: Literal["keep", "tune", "fresh"] = "keep"
-    base: BaseModel | None = None  # for a fresh adapter, if not that of the starting model
-    epochs: int = EPOCHS
-    seed: int = 0
+Adapter = Literal["keep", "tune", "fresh"]
 
 
-def train_reader(
-    start: ModelFolder,
-    quick_folder: ModelFolder,
-    data: RankerData,
-    plan: ReaderPlan,
-    device: str,
-    scratch: Path,
-    unread: Sequence[Labelled] = (),
-) -> Model:
-    """The ranker of `start` learns further, if it fits and there is nothing `unread`.
+def new_reader(config: TaggerConfig, counts: NameCounts, device: str) -> ReaderLearner:
+    network = TaggerNetwork(config, torch.zeros(0, dtype=torch.int32))
+    shape = RankerShape(todays_features(), config.projection_size, _VOTES, _PAIR_BUCKETS)
+    shape = msgspec.structs.replace(shape, sees_tagger=False, has_reader=True)
+    return ReaderLearner(Tagger(network, device), PlaceNetwork(shape, 0), counts)
 
-    Else a new one first learns all the articles without BERT, which costs little.
-    `scratch` keeps BERT's states and a checkpoint, so that the same call resumes.
-    """
-    _check(start, quick_folder, plan)
-    torch.manual_seed(plan.seed)
-    draw, quick = random.Random(plan.seed), Model.load(quick_folder)
-    lessons, held_out = data.split(draw)
-    reader = Tagger(_starting_network(start, plan), device)
-    school = School(quick, (), draw)
-    inherited = (
-        None if unread or plan.adapter == "fresh" else _ranker_that_fits(start, quick_folder)
-    )
-    ranker = inherited or _new_ranker(school, reader, [*lessons, *lessons_of(unread)])
-    models = digest_of(start.digest, quick_folder.digest)
 
-    learner: ReaderLearner
-    if plan.adapter == "keep":
-        learner = StoredReaderLearner(school.method, reader, ranker, scratch / f"states-{models}")
-        learner.store([*lessons, *held_out])
-        batches = partial(_shuffled_batches, lessons, draw)
-    else:
-        learner = ReaderLearner(school.method, reader, ranker)
-        size = _BATCH_ARTICLES[reader.device.type]
-        batches = partial(_retold_batches, school.variations(lessons), size)
-    checkpoint = (scratch / "checkpoint.safetensors", digest_of(models, data, plan, unread))
-    fit(learner, batches, plan.epochs, checkpoint, _GENTLE_PACE if inherited else 1.0)
+def continued_reader(start: Model, adapter: Adapter, counts: NameCounts) -> ReaderLearner:
+    assert start.meta.ranker is not None
+    ranker = PlaceNetwork(msgspec.structs.replace(start.meta.ranker, sees_tagger=False), 0)
+    ranker.load_state_dict(start.ranker.state_dict(), strict=False)
+    start.tagger.network.fix(adapter == "keep")
+    return ReaderLearner(start.tagger, ranker, counts)
 
-    best, right = _judged_in_cascade(quick, learner, held_out)
-    notes = {
-        "articles": data.sizes | {"unread": len(unread)},
-        **{"adapter": plan.adapter, "epochs": plan.epochs, "seed": plan.seed},
-        "held_out_read_exact": round(100 * float(right.mean()), 1),
-    }
+
+def teach_reader(
+    learner: ReaderLearner,
+    counts: NameCounts,
+    course: Course,
+    epochs: int,
+    seed: int,
+    checkpoint: Path,
+    pace: float = 1.0,
+) -> None:
+    """A reader that learns too resumes from the checkpoint."""
+    torch.manual_seed(seed)
+    if learner.network.is_fixed:
+        course.teach_as_given(learner, epochs, seed, pace)
+        return
+    job = digest_of(learner.reader.config, course.labelled, course.sizes, epochs, seed, pace)
+    reteller, size = Reteller(learner.finder, counts), _LARGEST_BATCH[learner.reader.device.type]
+    course.teach_retold(learner, reteller, epochs, seed, size, (checkpoint, job), pace)
+
+
+def cascade_of(quick: Model, learner: ReaderLearner, course: Course) -> Model:
+    """Put a reader behind a quick model, and fit its threshold and its confidence."""
+    learner.network.fix()
     meta = msgspec.structs.replace(
         quick.meta,
-        tagger=reader.config,
-        ranker=ranker.shape,
-        cascade=Cascade(QUICK, _READ_BELOW, _WEIGHT),
-        calibration=fit_calibration(best, right),
+        tagger=learner.reader.config,
+        ranker=learner.ranker.shape,
+        cascade=Cascade(QUICK, 1, _WEIGHT),
+        calibration=Calibration(),
+    )
+    model = Model(meta, learner.reader, learner.eval().ranker.cpu(), quick=quick)
+    sample = course.unlabelled[:: len(course.unlabelled) // _GATE_ARTICLES + 1]
+    quickly, closely = Trial.of(quick, course.held_out), Trial.of(model, course.held_out)
+    pair = (Trial.of(quick, sample), Trial.of(model, sample)) if sample else (quickly, closely)
+    threshold = learned_threshold(*pair)
+
+    is_read = quickly.is_short | (quickly.confidence < threshold)
+    counted = is_read | (is_read.sum() < _FEWEST_READ)
+    exact = np.where(is_read, closely.is_right, quickly.is_right).mean()
+    notes = {"articles": course.sizes, "held_out_exact": round(100 * float(exact), 1)}
+    return model.with_meta(
+        cascade=Cascade(QUICK, threshold, _WEIGHT),
+        calibration=fit_calibration(closely.confidence[counted], closely.is_right[counted]),
         training={"reader": notes},
     )
-    return Model(meta, reader, ranker, quick=quick)
 
 
-def _check(start: ModelFolder, quick: ModelFolder, plan: ReaderPlan) -> None:
-    if start.meta.tagger.encoder != "bert":
-        raise UsageError(
-            f"{start.meta.name} has no BERT to start from; give accurate, or a model made from it"
-        )
-    if quick.meta.ranker is None:
-        raise UsageError(f"{quick.meta.name} cannot be a quick model: it has the paper's ranker")
-    if plan.base and plan.adapter != "fresh":
-        raise UsageError("an adapter fits only its own base model; give --adapter fresh too")
-
-
-def _starting_network(start: ModelFolder, plan: ReaderPlan) -> TaggerNetwork:
-    if plan.adapter == "fresh":
-        config = start.meta.tagger
-        config = msgspec.structs.replace(config, base=plan.base or config.base)
-        return TaggerNetwork(config, torch.zeros(0, dtype=torch.int32))
-    network = tagger_network(start)
-    network.fix(plan.adapter == "keep")
-    return network
-
-
-def _ranker_that_fits(start: ModelFolder, quick: ModelFolder) -> PlaceNetwork | None:
-    """A cascade's ranker takes the quick tagger's states too, so it fits no other tagger."""
-    if start.quick is None or start.quick.files[TAGGER] != quick.files[TAGGER]:
-        return None
-    ranker = Model.load(start).ranker
-    assert isinstance(ranker, PlaceNetwork)
-    return ranker
-
-
-def _new_ranker(school: School, reader: Tagger, lessons: Sequence[Lesson]) -> PlaceNetwork:
-    sizes = {"width": _WIDTH, "votes": _VOTES, "pair_buckets": _PAIR_BUCKETS}
-    shape = msgspec.structs.replace(
-        school.method.shape, reader_size=reader.network.encoder.size, **sizes
-    )
-    return school.fitted(shape, lessons, _START_EPOCHS).ranker
-
-
-def _shuffled_batches(lessons: Sequence[Lesson], draw: random.Random) -> list[Sequence[Lesson]]:
-    return batches_of(draw.sample(lessons, len(lessons)))
-
-
-def _retold_batches(variations: Variations, size: int) -> list[Sequence[Lesson]]:
-    return list(in_groups(variations.epoch(), size))
-
-
-def _judged_in_cascade(
-    quick: Model, learner: ReaderLearner, lessons: Sequence[Lesson]
-) -> tuple[Floats, Flags]:
-    """As `judge`, for the blend, on the lessons that the quick model would pass to the reader."""
-    method = quick.method({})
-    assert isinstance(method, PlaceMethod)
-    with torch.no_grad():
-        first = [
-            method.score(method.tag(*fields_and_homes(some)))
-            for some in in_groups(lessons, JUDGED_TOGETHER)
-        ]
-    blended = [
-        (candidates, Scores(*(blend(*pair, _WEIGHT) for pair in zip(scores, second, strict=True))))
-        for (candidates, scores), (_, second) in zip(first, learner.scored(lessons), strict=True)
-    ]
-    unsure = Calibration(*quick.meta.calibration)(judge(first, lessons)[0]) < _READ_BELOW
-    best, right = judge(blended, lessons)
-    return (best[unsure], right[unsure]) if unsure.sum() >= _FEWEST_UNSURE else (best, right)
+def learned_threshold(quickly: Trial, closely: Trial) -> float:
+    """The quick confidence under which lie nearly all of the answers that reading changes."""
+    changed = quickly.confidence[(quickly.places != closely.places) & ~quickly.is_short]
+    if len(changed) < _FEWEST_CHANGES:
+        return _USUAL_THRESHOLD
+    return round(float(np.quantile(changed, _CHANGES_TO_CATCH)), 3)

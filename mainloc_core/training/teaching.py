@@ -1,32 +1,46 @@
-"""Let several fitted networks answer unlabelled articles together, for another to learn from."""
+"""Let fitted networks answer unlabelled articles, for another to learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from mainloc_core.arrays import Floats
-from mainloc_core.ranking.candidates import Candidates
-from mainloc_core.ranking.ranked import softmax_by_article
-from mainloc_core.training.fitting import JUDGED_TOGETHER, Learner
+from mainloc_core.training.examples import Targets
+from mainloc_core.training.fitting import Learner
 from mainloc_core.training.lessons import Lesson, in_groups
 
-_LEAST_CHANCE = 0.005
+_LEAST_CHANCE, _ANSWERED_TOGETHER = 0.005, 250
 
 
-def taught_lessons(teachers: Sequence[Learner], articles: Sequence[Lesson]) -> Iterator[Lesson]:
-    """Each article with the teachers' mean chances. They must all find the same candidates."""
-    for some in in_groups(articles, JUDGED_TOGETHER):
-        scored = [teacher.scored(some)[0] for teacher in teachers]
-        candidates = scored[0][0]
-        main = np.mean([softmax_by_article(s.main, candidates.articles) for _, s in scored], axis=0)
-        subject = 1 / (1 + np.exp(-np.mean([scores.subject for _, scores in scored], axis=0)))
-        chances = (_by_article(candidates, values, len(some)) for values in (main, subject))
-        for article, answers, subjects in zip(some, *chances, strict=True):
-            yield article._replace(answers=answers, subjects=subjects, is_labelled=False)
+@torch.no_grad()
+def taught_lessons(teachers: Sequence[Learner], articles: Sequence[Lesson]) -> list[Lesson]:
+    """Each article with the teachers' mean chances. They must be of one kind."""
+    groups = list(in_groups(articles, _ANSWERED_TOGETHER))
+    taught: list[Lesson] = []
+    examples = teachers[0].examples(teachers[0].prepare, groups)
+    for some, example in zip(groups, examples, strict=True):
+        scored = [teacher.eval()(example) for teacher in teachers]
+        mains = [example.targets.log_chances(scores[0]).exp() for scores in scored]
+        subjects = [scores[1].sigmoid() for scores in scored]
+        chances = (_by_article(example.targets, values) for values in (mains, subjects))
+        taught += (
+            article._replace(answers=answers, subjects=others, is_labelled=False)
+            for article, answers, others in zip(some, *chances, strict=True)
+        )
+    return taught
 
 
-def _by_article(candidates: Candidates, chances: Floats, count: int) -> list[dict[int, float]]:
-    found: list[dict[int, float]] = [{} for _ in range(count)]
-    for n in np.flatnonzero(chances >= _LEAST_CHANCE).tolist():
-        found[candidates.articles[n]][int(candidates.places[n])] = float(chances[n])
+def with_headlines(articles: Sequence[Lesson]) -> list[Lesson]:
+    """The articles, and each headline by itself."""
+    alone = {each.title: each._replace(body="") for each in articles if each.title and each.body}
+    return [*articles, *alone.values()]
+
+
+def _by_article(targets: Targets, by_teacher: list[Tensor]) -> list[dict[int, float]]:
+    chances = torch.stack(by_teacher).mean(dim=0)
+    likely = chances >= _LEAST_CHANCE
+    columns = (each[likely].tolist() for each in (targets.articles, targets.places, chances))
+    found: list[dict[int, float]] = [{} for _ in range(len(targets.exactness))]
+    for article, place, chance in zip(*columns, strict=True):
+        found[article][place] = round(chance, 3)
     return found

@@ -6,11 +6,10 @@ Each worker has a pipe of its own to its host, so nothing listens for connection
 
 import multiprocessing
 import os
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing import reduction
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,9 +17,12 @@ import torch
 
 from mainloc_core.errors import WorkerError
 from mainloc_core.model.choice import WORKER_NUMBER, ModelChoice
-from mainloc_core.model.networks import choose_device, local_engine
+from mainloc_core.model.folder import ModelFolder
+from mainloc_core.model.networks import Model, choose_device
 from mainloc_core.tagging import engine
-from mainloc_core.tagging.engine import Engine, Work
+from mainloc_core.tagging.engine import Work
+from mainloc_core.tagging.reader import Passages
+from mainloc_core.tagging.tagger import Tagger
 from pipelines.runners.processes import ADVICE, Child, for_sending
 
 _DIED = f"the process that holds the GPU died. {ADVICE}"
@@ -60,7 +62,7 @@ class RemoteEngine:
     def install(self) -> None:
         engine.remote_engine = lambda location: self
 
-    def run(self, work: Work) -> np.ndarray:
+    def run(self, work: Work | Passages) -> np.ndarray:
         with suppress(OSError):  # a host that has died is noticed when its pipe is read
             self.pipe.send(work)
         return _reply_from(self.pipe)
@@ -81,25 +83,46 @@ def _serve_workers(server: Connection, model: ModelChoice, number: int) -> None:
     torch.set_num_threads(1)
     device = choose_device(model.device)
     server.send((device, 0 if device == "cpu" else torch.cuda.device_count()))
-    # One thread takes the batches in turn, while the others move them through the pipes.
-    turns = ThreadPoolExecutor(1)
     if device != "cpu":
-        turns.submit(torch.cuda.set_device, device).result()
-    network = turns.submit(local_engine, model.location, device).result()
+        torch.cuda.set_device(device)
+    tagger = Model.load(ModelFolder.read(model.location), device).tagger
+    workers: list[Connection] = []
     while True:
-        worker = type(server)(reduction.recv_handle(server))
-        threading.Thread(target=_answer, args=(worker, network, turns), daemon=True).start()
+        ready = wait([server, *workers])
+        if server in ready:
+            workers.append(type(server)(reduction.recv_handle(server)))
+        for gone in answer_all([worker for worker in workers if worker in ready], tagger):
+            workers.remove(gone)  # it is replaced, with a new pipe
+            gone.close()
 
 
-def _answer(worker: Connection, network: Engine, turns: ThreadPoolExecutor) -> None:
-    with worker, suppress(EOFError, OSError):  # a worker that dies is replaced, with a new pipe
-        while True:
-            worker.send(turns.submit(_result_of, network, worker.recv()).result())
+def answer_all(workers: list[Connection], tagger: Tagger) -> list[Connection]:
+    """Run the batch that each has sent, and give those that have died. Passages go together."""
+    asked: dict[Connection, Work | Passages] = {}
+    for worker in workers:
+        with suppress(EOFError, OSError):
+            asked[worker] = worker.recv()
+    passages = {worker: work for worker, work in asked.items() if isinstance(work, Passages)}
+    replies = dict(zip(passages, _read_together(list(passages.values()), tagger), strict=True))
+    for worker, work in asked.items():
+        reply = replies[worker] if worker in replies else _result_of(tagger.engine.run, work)
+        with suppress(OSError):
+            worker.send(reply)
+    return [worker for worker in workers if worker not in asked]
 
 
-def _result_of(network: Engine, work: Work) -> np.ndarray | Exception:
+def _read_together(several: list[Passages], tagger: Tagger) -> Sequence[np.ndarray | Exception]:
+    if not several:
+        return []
+    vectors = _result_of(tagger.read, Passages.joined(several))
+    if isinstance(vectors, Exception):
+        return [vectors] * len(several)
+    return np.split(vectors, np.cumsum([each.vector_count for each in several[:-1]], dtype=int))
+
+
+def _result_of(run: Callable[[Any], np.ndarray], work: Work | Passages) -> np.ndarray | Exception:
     try:
-        return network.run(work)
+        return run(work)
     except torch.OutOfMemoryError as error:  # the worker halves its batches
         return torch.OutOfMemoryError(str(error))  # a new one, as the old holds on to the tensors
     except Exception as error:

@@ -1,6 +1,7 @@
 """`accurate` and its training, over a tiny random BERT."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -12,19 +13,20 @@ import torch
 from transformers import BertConfig, BertModel
 
 from mainloc_core import MainlocError, locate
-from mainloc_core.archive.options import ReadOptions
-from mainloc_core.evaluation.labels import read_labelled
+from mainloc_core.model.cascade import LONGEST_ALWAYS_READ
 from mainloc_core.model.choice import ModelChoice
 from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model
+from mainloc_core.ranking.passages import passages_of
 from mainloc_core.tagging import base_model, bert
 from mainloc_core.tagging.config import BaseModel, Recipe, Schedule, TaggerConfig
 from mainloc_core.tagging.scoring import score_tagger
-from mainloc_core.text.folding import fold
-from mainloc_core.training import fitting, ranker
+from mainloc_core.text.articles import GivenArticles
+from mainloc_core.text.folding import JoinedText, fold
+from mainloc_core.training import course, fitting
 from mainloc_core.training.corpus import Sentence
-from mainloc_core.training.lessons import lessons_of
-from mainloc_core.training.reader_learners import ReaderLearner, StoredReaderLearner
+from mainloc_core.training.judging import Trial
+from mainloc_core.training.reader import learned_threshold
 from mainloc_core.training.tagger import TaggerTraining
 from pipelines import cli
 from pipelines.command import Exit, run
@@ -51,8 +53,8 @@ def tiny_bert(tmp_path_factory):
 def train_reader(output, *flags):
     arguments = ["train", "reader", "--labelled", HARD_CASES, "--output", output, "--device", "cpu"]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranker, "_FEWEST_STEPS", 20)
-        return run(cli.main, list(map(str, [*arguments, "--epochs", 2, *flags])))
+        patch.setattr(course, "_FEWEST_STEPS", 10)
+        return run(cli.main, list(map(str, [*arguments, "--epochs", 2, "--allow-worse", *flags])))
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +64,58 @@ def cascade(tiny_bert, tmp_path_factory):
     return folder
 
 
-def test_only_unsure_articles_are_read(cascade):
-    quick = locate(CASES).drop(columns="model")
-    threshold = quick["confidence"].median() + 0.00005  # between two rounded values
-    found = locate(CASES, model=cascade, read_below=threshold).drop(columns="model")
-    is_sure = quick["confidence"] > threshold
-    pd.testing.assert_frame_equal(found[is_sure], quick[is_sure])
-    assert (found["confidence"] != quick["confidence"])[~is_sure].mean() > 0.9
+def test_only_unsure_and_short_articles_are_read(cascade):
+    articles = pd.concat([CASES, cases("long_articles")[["title", "body"]]], ignore_index=True)
+    quick = locate(articles).drop(columns="model")
+    threshold = quick["confidence"].quantile(0.3, interpolation="lower") + 0.00005
+    found = locate(articles, model=cascade, read_below=threshold).drop(columns="model")
+    lengths = (articles["title"] + articles["body"]).str.replace(r"\s", "", regex=True).str.len()
+    is_short, is_sure = lengths <= LONGEST_ALWAYS_READ, quick["confidence"] > threshold
+    pd.testing.assert_frame_equal(found[is_sure & ~is_short], quick[is_sure & ~is_short])
+    for read in (~is_sure, is_sure & is_short):
+        assert (found["confidence"] != quick["confidence"])[read].mean() > 0.9
+    unread = locate(articles, model=cascade, read_below=0).drop(columns="model")
+    pd.testing.assert_frame_equal(unread, quick)
+
+
+def test_the_weight_is_the_readers_share_of_the_blend(cascade, tmp_path):
+    def with_weight(weight):
+        meta = shutil.copytree(cascade, tmp_path / str(weight)) / "meta.json"
+        stored = json.loads(meta.read_bytes())
+        stored["cascade"]["weight"] = weight
+        stored["calibration"] = ModelFolder.read("default").meta.calibration
+        meta.write_text(json.dumps(stored))
+        return locate(CASES, model=meta.parent, read_below=1)["confidence"]
+
+    quick = locate(CASES)["confidence"]
+    assert with_weight(0).equals(quick)
+    assert (with_weight(1) != quick).mean() > 0.9
+
+
+def test_a_readers_confidence_is_calibrated(cascade):
+    assert ModelFolder.read(str(cascade)).meta.calibration != (1, 0)
+
+
+def test_the_threshold_lies_over_the_answers_that_reading_changes():
+    confidence = np.linspace(0, 1, 1001)
+    is_short, same = confidence > 0.9, np.zeros(1001)
+    quickly = Trial(same, confidence, same, is_short)
+    closely = quickly._replace(places=(confidence < 0.4) | is_short)
+    assert 0.34 < learned_threshold(quickly, closely) < 0.4
+
+
+def test_a_passage_is_the_opening_and_a_snippet_round_each_chief_later_name(cascade):
+    model = Model.load(ModelFolder.read(str(cascade)))
+    body = "厦门" + "的" * 200 + "洛阳市" + "的" * 200 + "洛阳市和厦门"
+    given = GivenArticles(["未读", "南京", "标题", body], np.zeros(2, int), np.zeros(2, int))
+    facts, reader = model.method({}).tag(given).facts, model.tagger
+    passages = passages_of(facts, reader, np.array([False, True]))
+    opening = f"标题\n{body}"[: reader.config.longest_piece]
+    wanted = JoinedText.of([opening, "的" * 12 + "洛阳市" + "的" * 8]).codes[:-1].copy()
+    wanted[2] = ord("\n")
+    assert passages.characters.tolist() == reader.ids[wanted].tolist()
+    later = len(opening) + 13
+    assert passages.edges.tolist() == [[3, 4], [later, later + 2], [-1, -1], [-1, -1]]
 
 
 def test_an_answer_does_not_depend_on_its_batch(cascade):
@@ -110,29 +157,6 @@ def test_training_resumes_after_the_last_whole_epoch(cascade, tmp_path, monkeypa
     assert "Resuming after epoch 1" in capsys.readouterr().err
 
 
-def test_a_kept_adapter_reads_no_article_twice(cascade, tmp_path, monkeypatch, capsys):
-    def stop(*arguments):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(fitting, "save_checkpoint", stop)
-        assert train_reader(tmp_path / "mine", "--model", cascade) == Exit.INTERRUPTED
-    assert f"Reading {len(CASES)} articles" in capsys.readouterr().err
-    monkeypatch.setattr(bert.BertEncoder, "forward", stop)
-    assert train_reader(tmp_path / "mine", "--model", cascade) == Exit.DONE
-
-
-def test_stored_states_give_the_scores_of_a_new_reading(cascade, tmp_path):
-    model = Model.load(ModelFolder.read(str(cascade)))
-    lessons = lessons_of(read_labelled([str(HARD_CASES)], ReadOptions()))
-    lessons += [lessons[0]._replace(title="", body=body) for body in ("无", "甲" * 508 + "洛阳")]
-    parts = (model.method({}), model.tagger, model.ranker)
-    stored = StoredReaderLearner(*parts, tmp_path)
-    stored.store(lessons[::-1])
-    [(_, expected)], [(_, found)] = ReaderLearner(*parts).scored(lessons), stored.scored(lessons)
-    np.testing.assert_allclose(found.main, expected.main, atol=0.01)
-
-
 def test_a_few_labels_refine_the_ranker_and_do_not_replace_it(cascade, tmp_path):
     def weights_after(name, *flags):
         assert train_reader(tmp_path / name, "--model", cascade, "--seed", 1, *flags) == Exit.DONE
@@ -143,18 +167,27 @@ def test_a_few_labels_refine_the_ranker_and_do_not_replace_it(cascade, tmp_path)
     assert 0 < (kept - before).norm() < (fresh - before).norm() / 10
 
 
-def test_the_merged_adapter_gives_the_states_that_it_learned(tiny_bert):
-    encoder = bert.BertEncoder(BaseModel(str(tiny_bert), "")).eval()
-    characters = torch.tensor([[5, 6, 7, 8], [9, 10, 0, 0]])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_the_encoder_is_bert_and_its_merged_adapter_gives_what_it_learned(tiny_bert, device):
+    encoder = bert.BertEncoder(BaseModel(str(tiny_bert), "")).eval().to(device)
+    texts = np.array([5, 6, 7, 8, 9, 10]), np.array([4, 2])
     with torch.no_grad():
-        plain = encoder(characters)
+        plain, first = encoder(*texts)
+        wanted = BertModel.from_pretrained(tiny_bert)(torch.tensor([[2, 9, 10, 3]]))[0][0]
         for layer in encoder.adapter:
             torch.nn.init.normal_(layer.up)
-        adapted, alone = encoder(characters), encoder(characters[1:, :2])
+        adapted, _ = encoder(*texts)
         encoder.is_fixed = True
-        merged = encoder(characters)
-    torch.testing.assert_close(alone[0], adapted[1, :3], atol=1e-4, rtol=0)
+        merged, _ = encoder(*texts)
+    found = torch.cat([first[1:], plain[4:]]).cpu()
+    torch.testing.assert_close(found, wanted[:3], atol=1e-3, rtol=0)
     assert (merged - adapted).abs().mean() < (plain - adapted).abs().mean() / 5
+
+
+def test_attention_as_a_gpu_does_it_ignores_the_padding():
+    parts, mask = torch.randn(5, 3, 2, 4), torch.tensor([[True, True, False], 3 * [True]])
+    together = bert._attend_together(torch.tensor([0, 1, 3, 4, 5]), mask, parts)
+    torch.testing.assert_close(together, bert._attend_one_by_one([2, 3], parts))
 
 
 def test_bert_learns_as_an_entity_tagger(tiny_bert):
@@ -165,7 +198,7 @@ def test_bert_learns_as_an_entity_tagger(tiny_bert):
     network = TaggerConfig(
         "bert", "softmax", segment_size=0, base=BaseModel(str(tiny_bert), ""), dropout=0
     )
-    recipe = Recipe(network, Schedule(20, 20, 4, learning_rate=0.03, averaging=0.5))
+    recipe = Recipe(network, Schedule(60, 60, 4, learning_rate=0.01, decay=True))
     assert score_tagger(TaggerTraining(recipe, corpus).run(), corpus)["f1"] == 100
 
 

@@ -16,7 +16,7 @@ from tests.support import ROOT
     [
         (
             "meta.json",
-            lambda text: text.replace(b'"format_version": 2', b'"format_version": 9'),
+            lambda text: text.replace(b'"format_version": 3', b'"format_version": 9'),
             "format version is 9",
         ),
         (
@@ -52,6 +52,24 @@ def test_a_format_1_folder_gives_the_answers_that_its_release_gave(tmp_path):
     assert locate(articles, model=tmp_path / "old")["also"].isna().all()
     Model.load(ModelFolder.read(str(tmp_path / "old"))).packed().write(str(tmp_path / "new"))
     assert answers_to(articles, model=tmp_path / "new") == now
+
+
+def test_a_format_2_cascade_gives_the_answers_that_its_release_gave(tmp_path, monkeypatch):
+    """It has a tiny BERT, behind 0.2.0's default with its large tables zeroed."""
+    shutil.unpack_archive(ROOT / "tests/data/model_format_2.zip", tmp_path)
+    monkeypatch.setenv("MAINLOC_BASE_MODEL", str(tmp_path / "bert"))
+    before = json.loads((tmp_path / "answers.json").read_text(encoding="utf-8"))
+    articles, old = cases("long_articles"), tmp_path / "model"
+    now = {
+        "quick": answers_to(articles, model=old / "quick"),
+        "cascade": answers_to(articles, model=old, read_below=1),
+    }
+    for name, answers in now.items():
+        assert sum(a == b for a, b in zip(before[name], answers, strict=True)) >= 0.97 * 200
+    confidence = locate(articles.drop(columns="answers"), model=old, read_below=1)["confidence"]
+    assert (confidence - before["confidence"]).abs().median() < 0.002
+    Model.load(ModelFolder.read(str(old))).packed().write(str(tmp_path / "new"))
+    assert answers_to(articles, model=tmp_path / "new", read_below=1) == now["cascade"]
 
 
 def test_the_label_follows_what_bears_on_answers_and_not_the_notes(tmp_path):

@@ -3,7 +3,6 @@ import copy
 import pytest
 import torch
 from torch import nn
-from transformers import BertConfig, BertModel
 
 from mainloc_core.tagging import precision
 from mainloc_core.tagging.precision import EightBitLinear, in_fastest_precision
@@ -44,21 +43,14 @@ def test_the_largest_products_do_not_overflow_and_zeros_do_not_divide(layer):
     [
         ([], torch.float32, False),
         (["avx2"], torch.float32, True),
-        (["avx2", "avx512_bf16"], torch.bfloat16, True),
-        (["avx2", "avx512_bf16", "amx_tile"], torch.bfloat16, False),
+        (["avx2", "amx_tile"], torch.bfloat16, False),
     ],
 )
-def test_every_kind_of_cpu_gives_the_same_states_and_ignores_padding(
-    monkeypatch, instructions, dtype, is_eight_bit
+def test_every_kind_of_cpu_gives_the_same_states(
+    monkeypatch, layer, instructions, dtype, is_eight_bit
 ):
     monkeypatch.setattr(precision, "_cpu_has", instructions.__contains__)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
-    config = BertConfig(vocab_size=20, num_hidden_layers=2, initializer_range=0.2, **sizes)
-    exact = BertModel(config, add_pooling_layer=False).eval().requires_grad_(False)
-    fast = in_fastest_precision(copy.deepcopy(exact), torch.device("cpu"))
-    tokens = torch.tensor([[5, 6, 7, 0, 0]])
-    states = fast(tokens, attention_mask=tokens != 0).last_hidden_state[:, :3]
-    assert error_of(states, exact(tokens[:, :3]).last_hidden_state) < 0.1
-    assert states.dtype == dtype
-    assert any(isinstance(each, EightBitLinear) for each in fast.modules()) == is_eight_bit
+    fast = in_fastest_precision(nn.Sequential(copy.deepcopy(layer)), torch.device("cpu"))
+    rows = torch.randn(5, 64)
+    assert error_of(fast(rows.to(dtype)), layer(rows)) < 0.03
+    assert isinstance(fast[0], EightBitLinear) == is_eight_bit

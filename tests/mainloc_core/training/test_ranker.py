@@ -1,22 +1,24 @@
-import random
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from mainloc_core import locate
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.evaluation.labels import read_labelled
-from mainloc_core.gazetteer.places import NOWHERE, load_places
+from mainloc_core.gazetteer.places import NOWHERE, data_rows, load_places
 from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model
 from mainloc_core.ranking.ranked import Calibration
-from mainloc_core.training import ranker
+from mainloc_core.training import course, ranker
+from mainloc_core.training.clauses import Clause, clauses_round_names, placeless_lessons
 from mainloc_core.training.corpus import Sentence
-from mainloc_core.training.fitting import fit_calibration
-from mainloc_core.training.lessons import Lesson, fields_and_homes, lessons_of
-from mainloc_core.training.marked import marked_lessons
-from mainloc_core.training.variations import Variations
-from tests.support import HARD_CASES
+from mainloc_core.training.course import Course
+from mainloc_core.training.frames import Frame
+from mainloc_core.training.judging import fit_calibration
+from mainloc_core.training.lessons import Lesson, given_articles, lessons_of
+from mainloc_core.training.retelling import Reteller
+from pipelines import cli
+from pipelines.command import Exit, run
+from tests.support import HARD_CASES, ROOT, save
 
 LABELLED = read_labelled([str(HARD_CASES)], ReadOptions())
 
@@ -39,25 +41,82 @@ def test_every_retelling_can_still_be_answered(default):
         Lesson("", "潍坊晚报讯 潍坊新建三座公园。", NOWHERE, {number["山东省/潍坊市"]: 1.0}),
         Lesson("法国巴黎举办旧书节", "", NOWHERE, {number["F:FR"]: 1.0}),
     ] * 100
-    marked = list(marked_lessons(method, lessons))
-    retold = Variations(marked, default.name_counts, random.Random(0)).epoch()
-    candidates = method.find(*fields_and_homes(retold)).candidates
+    retold = Reteller(method.finder, default.name_counts).retold(lessons, [], seed=0)
+    candidates = method.finder.find(given_articles(retold)).candidates
     offered = {*zip(candidates.articles.tolist(), candidates.places.tolist(), strict=True)}
     assert len({lesson.best for lesson in retold}) > 100
     assert np.mean([(n, lesson.best) in offered for n, lesson in enumerate(retold)]) > 0.97
     assert any("我市" in lesson.body and lesson.home == lesson.best for lesson in retold)
 
 
+def test_every_shipped_frame_can_be_filled_and_answered(default):
+    finder = default.method({}).finder
+    rows = data_rows(ROOT / "training_data" / "frames.tsv")
+    frames = [Frame(tuple(answers.split()), text) for answers, _, text in rows]
+    reteller = Reteller(finder, default.name_counts)
+    filled = reteller.retold([Lesson("", "无", NOWHERE, {NOWHERE: 1.0})], frames, seed=0)
+    candidates = finder.find(given_articles(filled)).candidates
+    offered = {*zip(candidates.articles.tolist(), candidates.places.tolist(), strict=True)}
+    assert np.mean([(n, lesson.best) in offered for n, lesson in enumerate(filled)]) > 0.98
+
+
+def test_a_common_name_gives_no_more_clauses_than_its_share(default):
+    texts = 200 * ["会议结束了，双方表示愿意加强合作交流。"] + ["我们在定远县住了三个晚上"]
+    articles = [Lesson("", text, NOWHERE, {}) for text in texts]
+    clauses = [each.text for each in clauses_round_names(default.method({}).finder, articles)]
+    assert clauses == 64 * ["双方表示愿意加强合作交流"] + [texts[-1]]
+
+
+def test_a_clause_is_placeless_only_if_nothing_says_otherwise(default):
+    clauses = [
+        Clause(text, 0, text == "定远下雨") for text in ("加强合作", "定远下雨", "洛阳", "白宫说")
+    ]
+    tagged = [Sentence(each.text, [(0, 2, "LOC")] * (each.text == "洛阳")) for each in clauses]
+    lessons = placeless_lessons(default.method({}).finder, clauses, tagged)
+    assert [lesson.body for lesson in lessons] == ["加强合作"]
+
+
 def test_teachers_and_a_tagged_corpus_train_a_ranker_and_its_tagger(default, monkeypatch):
-    monkeypatch.setattr(ranker, "_FEWEST_STEPS", 60)
-    unlabelled = [article._replace(answers=()) for article in LABELLED]
-    tagged = [Sentence("我在厦门开会", [(2, 4, "LOC")])]
-    data = ranker.RankerData(LABELLED, held_out=LABELLED, unlabelled=unlabelled, tagged=tagged)
-    trained = ranker.train_ranker(replace(default), "places", data, 1, 0, teachers=1)
+    monkeypatch.setattr(course, "_FEWEST_STEPS", 60)
+    lessons, tagged = lessons_of(LABELLED), [Sentence("我在厦门开会", [(2, 4, "LOC")])]
+    data = Course(lessons, held_out=lessons, unlabelled=lessons, tagged=tagged)
+    trained = ranker.train_ranker(default, "places", data, 1, 0, teachers=1)
     assert trained.meta.training["ranker"]["held_out_exact"] > 70
     assert (
         trained.packed().files["tagger.safetensors"] != default.packed().files["tagger.safetensors"]
     )
+
+
+def test_held_out_labels_are_never_learned_and_set_the_confidence(tmp_path, monkeypatch):
+    """They say the opposite of the others, so a model should get them wrong, and know it."""
+    monkeypatch.setattr(course, "_FEWEST_STEPS", 40)
+    monkeypatch.setattr(course.Reteller, "retold", lambda self, lessons, *_: lessons)
+    rows = [{"title": "洛阳举办灯会", "body": "", "answers": ["河南省/洛阳市"]}]
+    labelled = save(tmp_path / "labelled.jsonl", 20 * rows)
+    held_out = save(tmp_path / "held_out.jsonl", 200 * [rows[0] | {"answers": ["-"]}])
+    flags = ["--labelled", labelled, "--held-out", held_out, "--output", tmp_path / "model"]
+    assert run(cli.main, ["train", "ranker", "--allow-worse", *map(str, flags)]) == Exit.DONE
+    answer = locate("洛阳举办灯会", model=tmp_path / "model").iloc[0]
+    assert answer["city"] == "洛阳市"
+    assert answer["confidence"] < 0.2
+
+
+def test_the_tenth_that_is_held_out_is_not_also_learned():
+    lessons = lessons_of(LABELLED)
+    split = Course.holding_out_a_tenth(lessons, seed=0)
+    assert len(split.held_out) == 6
+    assert sorted(each[:2] for each in [*split.labelled, *split.held_out]) == sorted(
+        each[:2] for each in lessons
+    )
+
+
+def test_training_that_does_harm_writes_nothing(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(course, "_FEWEST_STEPS", 20)
+    flags = ["--labelled", str(HARD_CASES), "--output", str(tmp_path / "model")]
+    assert run(cli.main, ["train", "ranker", *flags]) != Exit.DONE
+    message = capsys.readouterr().err
+    assert "bundled cases" in message and "--aliases" in message
+    assert not (tmp_path / "model").exists()
 
 
 def test_a_label_keeps_its_best_answer_when_places_are_moved():

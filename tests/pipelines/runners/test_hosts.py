@@ -6,9 +6,11 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -19,6 +21,7 @@ from mainloc_core.errors import WorkerError
 from mainloc_core.model.choice import ModelChoice
 from mainloc_core.model.locator import shared_locator, worker_locator
 from mainloc_core.tagging.engine import LocalEngine
+from mainloc_core.tagging.reader import Passages
 from pipelines.runners import hosts
 from pipelines.runners.pool import PoolSettings, WorkerPool
 from tests.support import ARTICLES
@@ -82,16 +85,33 @@ def test_a_host_answers_for_workers_and_their_successors_until_it_dies(tmp_path,
 
 
 def test_a_batch_that_is_too_large_is_the_workers_to_halve():
-    class Full:
-        def run(self, work):
-            raise torch.OutOfMemoryError("full")
+    def full(work):
+        raise torch.OutOfMemoryError("full")
 
-    remote = hosts.RemoteEngine("cpu")
+    remote, tagger = hosts.RemoteEngine("cpu"), SimpleNamespace(engine=SimpleNamespace(run=full))
     remote.pipe, hosts_end = multiprocessing.Pipe()
-    with ThreadPoolExecutor(2) as threads, remote.pipe:
-        threads.submit(hosts._answer, hosts_end, Full(), threads)
+    with ThreadPoolExecutor(1) as threads, remote.pipe:
+        threads.submit(hosts.answer_all, [hosts_end], tagger)
         with pytest.raises(torch.OutOfMemoryError, match="full"):
             remote.run(None)
+
+
+def test_the_passages_of_several_workers_are_read_as_one_batch():
+    batches = []
+
+    def read(passages):
+        batches.append(passages.characters.tolist())
+        return np.arange(passages.vector_count)
+
+    (first, first_end), (second, second_end), (dead, dead_end) = (
+        multiprocessing.Pipe() for _ in range(3)
+    )
+    first.send(Passages(*map(np.array, ([7, 8], [2], [[0, 1]], [1]))))
+    second.send(Passages(*map(np.array, ([9], [1], [[0, 0], [-1, -1]], [2]))))
+    dead.close()
+    gone = hosts.answer_all([first_end, dead_end, second_end], SimpleNamespace(read=read))
+    assert (batches, gone) == ([[7, 8, 9]], [dead_end])
+    assert (first.recv().tolist(), second.recv().tolist()) == ([0, 1], [2, 3, 4])
 
 
 @pytest.mark.cuda

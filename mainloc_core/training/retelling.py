@@ -1,111 +1,108 @@
 """Retell lessons, so that a ranker learns how news names its place, and not which places it names.
 
-Each epoch gets new retellings: with other places, with a footer, with the place left to the outlet,
-and short items of the kinds that labelled news has too few of.
+A batch is told with other places, with footers and without dates, and gains short items of the
+kinds that labelled news has too few of.
 """
 
 import math
 import random
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
 from mainloc_core.gazetteer.names import (
+    ABBREVIATED,
     COUNTRIES,
+    CUE_KINDS,
     KINDS,
-    OFFICIAL,
-    SHORT,
     crowded_names,
     known_names,
 )
 from mainloc_core.gazetteer.places import ABROAD, NOWHERE, Level, load_places
-from mainloc_core.ranking.finding import OURS
+from mainloc_core.ranking.finding import OURS, MentionFinder
 from mainloc_core.ranking.usage import NameCounts
 from mainloc_core.training.footers import Footers
+from mainloc_core.training.frames import Frame
 from mainloc_core.training.lessons import Chances, Lesson
-from mainloc_core.training.marked import Mark, Marked
+from mainloc_core.training.marked import Mark, Marked, marked_lessons
+from mainloc_core.training.naming import FOREIGN_PLACES, LANDMARKS, ZONES, Naming, divisions_among
 
 # Shares of the lessons.
-_SWAPPED, _WITH_FOOTER, _WITH_OWN_OUTLET, _WITH_ANY_OUTLET = 0.35, 0.2, 0.8, 0.1
+_SWAPPED, _WITH_FOOTER, _UNDATED, _WITH_OWN_OUTLET, _WITH_ANY_OUTLET = 0.25, 0.12, 0.2, 0.8, 0.1
 _HEADLINE, _BRIEF = 45, 400  # at most, in characters
-_LANDMARKS, _ZONES, _TOWNS, _FOREIGN = map(
-    KINDS.index, ("landmarks", "zones", "towns", "foreign_places")
-)
-_UNSWAPPABLE = {KINDS.index(kind) for kind in ("abbreviated", "regional_cues", "foreign_cues")}
+_MEDIA = KINDS.index("media")
+_UNSWAPPABLE = {ABBREVIATED, *CUE_KINDS} - {_MEDIA}
 _AN_OUTLET = re.compile(r"[^，,。]{0,6}?(?:报|网|新闻|发布|融媒|电视台)")
 _TOWN_ENDINGS = ("", "", "镇", "村", "市", "州", "省", "地区", "岛", "山", "河")
 _OUR_OWN = {Level.PROVINCE: "省", Level.CITY: "市", Level.COUNTY: "县"}
 
+Retelling = Callable[[Marked], Lesson | None]
 
-class Variations:
-    def __init__(self, lessons: Sequence[Marked], counts: NameCounts, draw: random.Random) -> None:
-        self._lessons, self._counts, self._draw = lessons, counts, draw
-        self._places, self._footers = load_places(), Footers(draw)
-        self._lineage = [[n for n in row if n >= 0] for row in self._places.lineage.tolist()]
-        self._level = self._places.level.tolist()
-        self._names: dict[tuple[int, int], list[str]] = defaultdict(list)  # by place and kind
-        for name, readings in known_names().items():
-            for place_and_kind in readings.items():
-                self._names[place_and_kind].append(name)
-        self._children: dict[tuple[int, int], list[int]] = defaultdict(list)  # by parent and level
-        self._at_level: dict[int, list[int]] = defaultdict(list)
-        for place, parent in enumerate(self._places.parent.tolist()):
-            self._children[parent, self._level[place]].append(place)
-            self._at_level[self._level[place]].append(place)
+
+class Reteller:
+    def __init__(self, finder: MentionFinder, counts: NameCounts) -> None:
+        self._finder, self._counts, self._draw = finder, counts, random.Random()
+        self._places, self._footers = load_places(), Footers(self._draw)
+        self._naming = Naming(self._draw)
+        self._lineage, self._level = self._naming.lineage, self._naming.level
         self._shared_names = [
-            name for name, readings in known_names().items() if len(self._divisions(readings)) > 1
-        ]
-        namesakes = Counter(self._places.namesake_group.tolist())
-        self._with_namesakes = [
-            place
-            for place, group in enumerate(self._places.namesake_group.tolist())
-            if namesakes[group] > 1 and self._level[place] > Level.PROVINCE
+            name for name, readings in known_names().items() if len(divisions_among(readings)) > 1
         ]
         self._borrowed_names = [
             name
             for name, readings in known_names().items()
-            if {*readings.values()} <= {_LANDMARKS, _ZONES}
+            if {*readings.values()} <= {LANDMARKS, ZONES}
             or (name in crowded_names() and name.endswith("区"))
         ]
         self._crowded_names = [name for name in crowded_names() if name in known_names()]
         self._foreign_sounds, self._foreign_looking = _foreign_sounds_and_lookalikes()
-        self._retellings = self._choose_retellings()
 
-    def epoch(self) -> list[Lesson]:
+    def retold(
+        self, lessons: Sequence[Lesson], frames: Sequence[Frame], seed: float
+    ) -> list[Lesson]:
         draw = self._draw
-        lessons = [self._varied(marked) for marked in self._lessons]
-        for retell, share, sources in self._retellings:
-            chosen = draw.choices(sources, k=int(share * len(self._lessons))) if sources else []
-            lessons += filter(None, map(retell, chosen))
-        lessons = [
-            self._with_footer(each) if draw.random() < _WITH_FOOTER else each for each in lessons
-        ]
-        draw.shuffle(lessons)
-        return lessons
+        draw.seed(seed)
+        batch = list(marked_lessons(self._finder, lessons))
+        told = [self._varied(marked) for marked in batch]
+        told += (frame.filled(self._naming, self._footers, draw) for frame in frames)
+        for marked in batch:
+            chosen = (retell for retell, share in self._suited(marked) if draw.random() < share)
+            told += filter(None, [retell(marked) for retell in chosen])
+        told += self._after_other_openings(batch)
+        return [self._as_crawled(lesson) for lesson in told]
 
-    def _choose_retellings(
-        self,
-    ) -> list[tuple[Callable[[Marked], Lesson | None], float, list[Marked]]]:
-        """Each kind, how many to make for each lesson, and the lessons that suit it."""
-        sure = [m for m in self._lessons if m.lesson.answers[m.lesson.best] > 0.9 and m.marks]
-        domestic = [m for m in sure if self._level[m.lesson.best] >= Level.PROVINCE]
-        single = [m for m in domestic if len(self._marks_within(m, m.lesson.best)) == len(m.marks)]
-        headlines = [m for m in single if len(m.text) <= _HEADLINE and len(m.marks) == 1]
-        briefs = [m for m in single if len(m.text) <= _BRIEF]
-        abroad = [
-            m for m in sure if self._level[m.lesson.best] == Level.COUNTRY and len(m.text) <= _BRIEF
-        ]
-        local = [m for m in domestic if self._level[m.lesson.best] > Level.PROVINCE]
-        return [
-            (self._told_of_anywhere, 0.08, headlines),
-            (self._bare_name, 0.02, headlines),
-            (self._told_of_a_shared_name, 0.015, briefs),
-            (self._with_a_borrowed_name, 0.02, briefs),
-            (self._with_a_foreign_town, 0.025, abroad),
-            (self._told_of_a_crowded_spot, 0.015, briefs),
-            (self._told_at_home, 0.025, local + briefs),
-            (self._without_dateline, 0.015, [m for m in local if self._dateline(m)]),
-        ]
+    def _suited(self, marked: Marked) -> Iterator[tuple[Retelling, float]]:
+        """The further retellings that a lesson allows, and how often to make each."""
+        best, is_brief = marked.lesson.best, len(marked.text) <= _BRIEF
+        if marked.lesson.answers[best] < 0.9 or not marked.marks:
+            return
+        if self._level[best] == Level.COUNTRY and is_brief:
+            yield self._with_a_foreign_town, 0.1
+        if self._level[best] > Level.PROVINCE:
+            yield self._told_at_home, 0.05
+            yield self._without_dateline, 0.2
+        is_single = len(self._marks_within(marked, best)) == len(marked.marks)
+        if self._level[best] >= Level.PROVINCE and is_single and is_brief:
+            yield self._told_of_a_shared_name, 0.08
+            yield self._with_a_borrowed_name, 0.1
+            yield self._told_of_a_crowded_spot, 0.08
+            yield self._told_at_home, 0.04
+            yield self._told_of_anywhere, 0.6 if len(marked.text) <= _HEADLINE else 0.1
+            yield self._bare_name, 0.08
+
+    def _after_other_openings(self, batch: Sequence[Marked]) -> Iterator[Lesson]:
+        """A story that keeps naming its place is there, though its first words name another."""
+        openings = [each.text for each in batch if each.marks and len(each.text) <= _HEADLINE]
+        for marked in batch if openings else ():
+            best = marked.lesson.best
+            is_insistent = sum(best in mark.readings for mark in marked.marks) >= 4
+            if best != NOWHERE and is_insistent and self._draw.random() < 0.1:
+                yield marked.rewritten([(0, 0, self._draw.choice(openings) + "。")])
+
+    def _as_crawled(self, lesson: Lesson) -> Lesson:
+        footer = self._footers() if self._draw.random() < _WITH_FOOTER else ""
+        year = 0 if self._draw.random() < _UNDATED else lesson.year
+        return lesson._replace(body=lesson.body + footer, year=year)
 
     def _varied(self, marked: Marked) -> Lesson:
         draw, lesson = self._draw, marked.lesson
@@ -120,12 +117,9 @@ class Variations:
             # A local paper's story of somewhere else stays there, and so does its own.
             near = [n for n in self._lineage[lesson.best] if self._level[n] >= Level.PROVINCE]
             lesson = lesson._replace(
-                home=draw.choice([self._any_division(), draw.choice(near or [NOWHERE])])
+                home=draw.choice([self._naming.any_division(), draw.choice(near or [NOWHERE])])
             )
         return lesson
-
-    def _with_footer(self, lesson: Lesson) -> Lesson:
-        return lesson._replace(body=lesson.body + self._footers())
 
     def _swapped(self, marked: Marked) -> Lesson | None:
         """One province or country becomes another, and each place in it a place in that."""
@@ -136,14 +130,14 @@ class Variations:
         old = place if self._level[place] == Level.COUNTRY else self._lineage[place][-1]
         if self._level[old] < Level.COUNTRY:
             return None
-        new = {old: draw.choice(self._at_level[self._level[old]])}
+        new = {old: draw.choice(self._naming.at_level[self._level[old]])}
         if any(new[old] in self._lineage[other] for other in named):
             return None
 
         def moved(place: int) -> int:
             if place not in new and old in self._lineage[place]:
                 parent = moved(self._lineage[place][1])
-                choices = self._children[parent, self._level[place]]
+                choices = self._naming.children[parent, self._level[place]]
                 new[place] = draw.choice([n for n in choices if n not in new.values()])
             return new.get(place, place)
 
@@ -158,12 +152,12 @@ class Variations:
             return None
 
     def _told_of_anywhere(self, headline: Marked) -> Lesson:
-        place = self._any_division()
-        return self._told_of(headline, self._way_to_say(place), place)
+        place = self._naming.any_division()
+        return self._told_of(headline, self._naming.way_to_say(place), place)
 
     def _bare_name(self, _: Marked) -> Lesson:
-        place = self._any_division()
-        return Lesson("", self._way_to_say(place), NOWHERE, {place: 1.0}, {})
+        place = self._naming.any_division()
+        return Lesson("", self._naming.way_to_say(place), NOWHERE, {place: 1.0}, {})
 
     def _told_of_a_shared_name(self, brief: Marked) -> Lesson:
         """Labels never show a 鼓楼区 that nothing settles, so a ranker would always be sure of one.
@@ -171,7 +165,7 @@ class Variations:
         A higher level is likelier, and so, a little, is a city that is more in the news.
         """
         name = self._draw.choice(self._shared_names)
-        places = self._divisions(known_names()[name])
+        places = divisions_among(known_names()[name])
         if self._draw.random() < 0.4:
             place = self._draw.choice(places)
             home = self._draw.choice(self._lineage[place][1:] or [place])
@@ -187,12 +181,12 @@ class Variations:
     def _with_a_borrowed_name(self, brief: Marked) -> Lesson | None:
         """Many cities have a 东城区 or a 西湖 that no list knows. The city before it decides."""
         city, name = (
-            self._draw.choice(self._at_level[Level.CITY]),
+            self._draw.choice(self._naming.at_level[Level.CITY]),
             self._draw.choice(self._borrowed_names),
         )
         if any(self._lineage[city][-1] in self._lineage[n] for n in known_names()[name]):
             return None
-        said = self._way_to_say(city, spots=False)
+        said = self._naming.way_to_say(city, spots=False)
         words = [
             said + name,
             *(self._draw.choice((said, name, said + name)) for _ in brief.marks[1:]),
@@ -218,7 +212,7 @@ class Variations:
         draw, name = self._draw, self._draw.choice(self._crowded_names)
         place = draw.choice(list(crowded_names()[name]))
         city = self._lineage[place][-2:][0]
-        said = self._way_to_say(city, spots=False)
+        said = self._naming.way_to_say(city, spots=False)
         words = draw.sample([said, *[name] * (len(brief.marks) - 1)], len(brief.marks))
         if len(words) == 1:
             words = [said + name]
@@ -234,7 +228,7 @@ class Variations:
         edits = [
             (mark.start, mark.end, ours if home in named else "")
             for mark in marked.marks
-            if (named := {*self._divisions(mark.readings)} & {*self._lineage[home]})
+            if (named := {*divisions_among(mark.readings)} & {*self._lineage[home]})
         ]
         if not any(new for _, _, new in edits):
             return None
@@ -252,7 +246,7 @@ class Variations:
         for mark in marked.marks[:4]:
             homes = [place for place in mark.readings if place in lineage]
             if homes and mark.start < 150:
-                if mark.readings[homes[0]] == KINDS.index("media"):
+                if mark.readings[homes[0]] == _MEDIA:
                     return mark.start, mark.end, homes[0]
                 if outlet := _AN_OUTLET.match(marked.text, mark.end, mark.end + 4):
                     return mark.start, outlet.end(), homes[0]
@@ -266,40 +260,12 @@ class Variations:
 
     def _with_words(self, marked: Marked, words: Sequence[str], answers: Chances) -> Lesson:
         edits = ((m.start, m.end, word) for m, word in zip(marked.marks, words, strict=True))
-        return marked.rewritten(edits)._replace(home=NOWHERE, answers=answers, subjects={})
-
-    def _way_to_say(self, place: int, spots: bool = True) -> str:
-        """By its short or full name, perhaps after an ancestor's; or by a well-known spot in it."""
-        draw, chance = self._draw, self._draw.random()
-        spot_names = self._names[place, _LANDMARKS] + self._names[place, _TOWNS]
-        if spots and chance < 0.1 and spot_names:
-            return draw.choice(spot_names)
-        kind = SHORT if draw.random() < 0.8 else OFFICIAL
-        own = self._places[place]
-        name = (own.short if kind == SHORT else "") or own.name
-        rivals = [n for n in self._divisions(known_names().get(name, {})) if n != place]
-        is_unclear = any(self._level[n] <= self._level[place] for n in rivals)
-        if len(self._lineage[place]) > 1 and (is_unclear or chance > 0.8):
-            above = self._places[draw.choice(self._lineage[place][1:])]
-            return ((above.short if kind == SHORT else "") or above.name) + name
-        return name
-
-    def _any_division(self) -> int:
-        """Those that share a name with another are drawn more often."""
-        draw = self._draw
-        if draw.random() < 0.1:
-            return draw.choice(self._with_namesakes)
-        level = draw.choices((Level.PROVINCE, Level.CITY, Level.COUNTY), (2, 5, 3))[0]
-        return draw.choice(self._at_level[level])
+        return marked.rewritten(edits)._replace(home=NOWHERE, answers=answers, subjects={}, year=0)
 
     def _name_of(self, place: int, kind: int) -> str:
         if kind in _UNSWAPPABLE:
             raise IndexError
-        usual = COUNTRIES if self._level[place] == Level.COUNTRY else SHORT
-        names = (
-            self._names[place, kind] or self._names[place, usual] or self._names[place, OFFICIAL]
-        )
-        return self._draw.choice(names)
+        return self._naming.name_of(place, kind)
 
     def _meant(self, mark: Mark, region: int, answer: int) -> int | None:
         """The mark's reading inside a region, and one above the answer before any other."""
@@ -310,14 +276,11 @@ class Variations:
         """Those that name the place or one above it."""
         return [m for m in marked.marks if not m.readings.keys().isdisjoint(self._lineage[place])]
 
-    def _divisions(self, readings: dict[int, int]) -> list[int]:
-        return [place for place, kind in readings.items() if kind in (OFFICIAL, SHORT)]
-
 
 def _foreign_sounds_and_lookalikes() -> tuple[list[str], list[str]]:
     """The characters of transliteration, and the short names that could lie inside one."""
     known = known_names()
-    foreign = (name for name, readings in known.items() if _FOREIGN in readings.values())
+    foreign = (name for name, readings in known.items() if FOREIGN_PLACES in readings.values())
     sounds = [sound for sound, _ in Counter("".join(foreign)).most_common(150)]
     common, levels = set(sounds), load_places().level
     return sounds, [
