@@ -56,7 +56,7 @@ def stand_in_lines(articles: pd.DataFrame) -> Iterator[str]:
         locator.answer(texts)
     worker = len(articles) / (time.thread_time() - began)
     batches, tokens = list(network.asked), sum(len(each.characters) for each in network.asked)
-    yield f"a worker's model: {worker:,.0f} articles/s, {tokens / len(articles):.0f} tokens for each"
+    yield f"a worker: {worker:,.0f} articles/s, {tokens / len(articles):.0f} tokens for each"
 
     def ask(pipe: hosts.Connection) -> None:
         with pipe:

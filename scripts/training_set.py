@@ -41,7 +41,7 @@ def tagged_corpus(data: Path) -> list[Sentence]:
 
 
 def shipped_course(data: Path) -> Course:
-    """The old and the model-written articles are there twice, since real news has few like them."""
+    """The old articles are there twice, since there are few."""
     pools = [str(data / name) for name, _ in data_rows(SOURCES) if "pool/" in name]
     pool = {article.id: article for article in read_unlabelled(pools, ReadOptions())}
     names = ("subject", "pool", "unsure", "calibration", "headline", "old", "clause")
@@ -66,7 +66,7 @@ def shipped_course(data: Path) -> Course:
     unlabelled = [article for article in pool.values() if article.id not in unseen]
     random.Random(0).shuffle(unlabelled)
     return Course(
-        labelled=lessons_of([each for each in learned if each.id not in unseen] + 2 * invented),
+        labelled=lessons_of([each for each in learned if each.id not in unseen] + invented),
         held_out=lessons_of(held_out),
         unlabelled=lessons_of(unlabelled),
         frames=[

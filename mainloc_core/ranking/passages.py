@@ -56,7 +56,7 @@ def passages_of(facts: Facts, reader: Tagger, wanted: Flags) -> Passages:
 
 
 def _chief_later_mentions(facts: Facts, opening_ends: Ints, count: int) -> Ints:
-    """The first mentions of the names that come after the opening, and are most likely to matter."""
+    """The first mentions of the names that come after the opening, and likely matter most."""
     mentions, readings = facts.mentions, facts.readings
     is_first = readings.name_groups[1] == np.arange(len(mentions))
     later = np.flatnonzero(is_first & (mentions.hits.ends > opening_ends[mentions.articles]))

@@ -13,7 +13,7 @@ from mainloc_core.ranking.shape import RankerShape
 from mainloc_core.tagging.reader import CloseReading
 
 PAIR_SIZE = 16
-_PAIR_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.7, 0.3, 0.1, 0.05
+_PAIR_DROPOUT, _TOPIC_DROPOUT, _STATE_DROPOUT, _CANDIDATE_DROPOUT = 0.85, 0.3, 0.2, 0.1
 _SUBJECT_START = -4.0  # as log odds: without labels of subjects, it finds none
 _UNSEEN_MENTIONS = 0.03  # are trained without their states, as a user's aliases are served
 

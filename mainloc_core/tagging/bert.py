@@ -222,7 +222,7 @@ def _settings(folder: Path) -> dict[str, Any]:
 
 
 def _layer(file: Any, part: str, name: str) -> dict[str, Tensor]:
-    """Files differ in their prefix, and older ones call a normalisation's weights gamma and beta."""
+    """Files differ in their prefix, and older ones say gamma and beta for weight and bias."""
     found = {}
     for key in file.keys():  # noqa: SIM118 (not a dict)
         layer, _, role = key.removeprefix("bert.").rpartition(".")

@@ -17,13 +17,13 @@ from mainloc_core.training.retelling import Reteller
 log = logging.getLogger(__name__)
 _HELD_OUT_SHARE, _FEWEST_LABELS = 0.1, 3
 _SMALL_BATCH, _FEWEST_BATCHES, _ENOUGH_BATCHES, _FEWEST_STEPS = 64, 4, 1000, 200
-_LABELS_BESIDE_TAUGHT = 3  # times each; a teacher's answers are many, and would drown them
-_FRAMES_PER_LESSON = 0.15
+_LABELS_BESIDE_TAUGHT = 2  # times each; a teacher's answers are many, and would drown them
+_FRAMES_PER_LESSON = 0.12
 
 
 @dataclass(frozen=True)
 class Course:
-    """`held_out` fits the confidence, so it should be like the news to come. It is never learned."""
+    """`held_out` fits the confidence, so it should be like the news to come. None learns it."""
 
     labelled: Sequence[Lesson]
     held_out: Sequence[Lesson]

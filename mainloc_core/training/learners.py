@@ -30,7 +30,7 @@ from mainloc_core.training.examples import Example, Targets
 from mainloc_core.training.fitting import Learner
 from mainloc_core.training.lessons import Lesson, given_articles
 
-_RANKER_RATE, _TAGGER_RATE, _PAPER_RATE = 0.012, 0.003, 0.1
+_RANKER_RATE, _TAGGER_RATE, _PAPER_RATE = 0.012, 0.0015, 0.1
 _RANKER_RATE_WITH_READER, _PROJECTION_RATE, _ADAPTER_RATE = 0.004, 0.002, 0.0006
 _TAGGED_PER_ARTICLE, _TAGGING_WEIGHT = 4, 0.5
 
@@ -69,6 +69,8 @@ class JointLearner(PlaceLearner):
         super().__init__(model, shape)
         self.network = copy.deepcopy(model.tagger.network)
         self.network.fix(False)
+        if self.network.bigrams:  # they would learn the articles by heart
+            self.network.bigrams.requires_grad_(False)
         self.tagger = Tagger(self.network)
         copies = swapped_copies(corpus, Schedule(swapped_copies=1))
         text, spans = join_sentences([*corpus, *copies], self.tagger.config.types)

@@ -12,6 +12,7 @@ from mainloc_core.ranking.features import todays_features
 from mainloc_core.ranking.ranked import Calibration
 from mainloc_core.ranking.shape import RankerShape
 from mainloc_core.ranking.usage import NameCounts, count_names
+from mainloc_core.training.clauses import clauses_round_names
 from mainloc_core.training.course import Course
 from mainloc_core.training.judging import Trial, fit_calibration
 from mainloc_core.training.learners import JointLearner, NameLearner, PlaceLearner
@@ -20,7 +21,7 @@ from mainloc_core.training.retelling import Reteller
 from mainloc_core.training.teaching import taught_lessons, with_headlines
 
 EPOCHS = 4
-_LARGEST_BATCH = 512
+_LARGEST_BATCH, _MOST_TAUGHT = 512, 80_000
 
 
 def train_ranker(
@@ -37,11 +38,12 @@ def train_ranker(
     else:
         shape = RankerShape(todays_features())
         if course.unlabelled:
-            model = replace(model, name_counts=name_counts([*course.labelled, *course.unlabelled]))
+            model = replace(model, name_counts=_name_counts([*course.labelled, *course.unlabelled]))
         if teachers:
             fitted = [_fitted(model, shape, course, epochs, seed + 1 + n) for n in range(teachers)]
-            taught = taught_lessons(fitted, with_headlines(course.unlabelled))
-            course = replace(course, taught=taught)
+            texts = with_headlines(course.unlabelled[:_MOST_TAUGHT])
+            texts += clauses_round_names(fitted[0].method.finder, course.unlabelled)
+            course = replace(course, taught=taught_lessons(fitted, texts))
         learner = _fitted(model, shape, course, epochs, seed)
     learner.cpu()
     trained = replace(model, tagger=learner.tagger, ranker=learner.ranker).with_meta(
@@ -59,7 +61,7 @@ def train_ranker(
     )
 
 
-def name_counts(lessons: Sequence[Lesson]) -> NameCounts:
+def _name_counts(lessons: Sequence[Lesson]) -> NameCounts:
     batches = map(given_articles, in_groups(lessons, 500))
     return count_names(batches, RankerShape(todays_features(), reads_per_name=1))
 

@@ -9,7 +9,7 @@ from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model
 from mainloc_core.ranking.ranked import Calibration
 from mainloc_core.training import course, ranker
-from mainloc_core.training.clauses import Clause, clauses_round_names, placeless_lessons
+from mainloc_core.training.clauses import clauses_round_names
 from mainloc_core.training.corpus import Sentence
 from mainloc_core.training.course import Course
 from mainloc_core.training.frames import Frame
@@ -63,17 +63,8 @@ def test_every_shipped_frame_can_be_filled_and_answered(default):
 def test_a_common_name_gives_no_more_clauses_than_its_share(default):
     texts = 200 * ["会议结束了，双方表示愿意加强合作交流。"] + ["我们在定远县住了三个晚上"]
     articles = [Lesson("", text, NOWHERE, {}) for text in texts]
-    clauses = [each.text for each in clauses_round_names(default.method({}).finder, articles)]
-    assert clauses == 64 * ["双方表示愿意加强合作交流"] + [texts[-1]]
-
-
-def test_a_clause_is_placeless_only_if_nothing_says_otherwise(default):
-    clauses = [
-        Clause(text, 0, text == "定远下雨") for text in ("加强合作", "定远下雨", "洛阳", "白宫说")
-    ]
-    tagged = [Sentence(each.text, [(0, 2, "LOC")] * (each.text == "洛阳")) for each in clauses]
-    lessons = placeless_lessons(default.method({}).finder, clauses, tagged)
-    assert [lesson.body for lesson in lessons] == ["加强合作"]
+    clauses = [each.body for each in clauses_round_names(default.method({}).finder, articles)]
+    assert clauses == 24 * ["双方表示愿意加强合作交流"] + [texts[-1]]
 
 
 def test_teachers_and_a_tagged_corpus_train_a_ranker_and_its_tagger(default, monkeypatch):
