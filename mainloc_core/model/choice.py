@@ -18,7 +18,7 @@ WORKER_NUMBER = "MAINLOC_WORKER"  # an environment variable
 DEVICES = ("auto", "cpu", "cuda")
 # Raise this when a change of code changes answers, so that output folders are located again.
 # The tests pin a sample of answers to it.
-ANSWERS_REVISION = 2
+ANSWERS_REVISION = 3
 _NO_OWN_NAMES = OwnNames()
 _COMMENT = re.compile(rb"\n#[^\n]*")
 

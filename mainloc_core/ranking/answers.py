@@ -42,7 +42,7 @@ class _Names(NamedTuple):
 
 
 def answer_table(
-    ranked: Ranked, outlets: Sequence[str | None], aliases: Mapping[str, Spot] | None = None
+    ranked: Ranked, outlets: Sequence[str | None], aliases: Mapping[str, Spot]
 ) -> pa.Table:
     """One row for each article."""
     candidates, winners, table = ranked.candidates, ranked.winners, load_places().table
@@ -104,7 +104,7 @@ def _evidence(
 
 
 def _spots(
-    names: _Names, text: ArticleText, answers: Ints, aliases: Mapping[str, Spot] | None
+    names: _Names, text: ArticleText, answers: Ints, aliases: Mapping[str, Spot]
 ) -> dict[int, Spot]:
     """By article, the user's alias that gave most, or else the spot that did."""
     # A story of a whole province has no spot in any one of its cities. A municipality is a city.
