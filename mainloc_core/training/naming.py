@@ -29,6 +29,12 @@ class Naming:
         for place, parent in enumerate(self._places.parent.tolist()):
             self.children[parent, self.level[place]].append(place)
             self.at_level[self.level[place]].append(place)
+        self._foreign_names = [
+            name
+            for country in self.at_level[Level.COUNTRY]
+            for name in self._names[country, FOREIGN_PLACES]
+            if len(name) <= 3
+        ]
         namesakes = Counter(self._places.namesake_group.tolist())
         self._with_namesakes = [
             place
@@ -44,6 +50,9 @@ class Naming:
         return self._draw.choice(self.at_level[level])
 
     def any_short_name(self) -> str:
+        """Estates and brands borrow foreign names too."""
+        if self._draw.random() < 0.12:
+            return self._draw.choice(self._foreign_names)
         while not (name := self._places[self.any_division()].short):
             pass
         return name

@@ -41,9 +41,7 @@ def train_ranker(
             model = replace(model, name_counts=_name_counts([*course.labelled, *course.unlabelled]))
         if teachers:
             fitted = [_fitted(model, shape, course, epochs, seed + 1 + n) for n in range(teachers)]
-            texts = with_headlines(course.unlabelled[:_MOST_TAUGHT])
-            texts += clauses_round_names(fitted[0].method.finder, course.unlabelled)
-            course = replace(course, taught=taught_lessons(fitted, texts))
+            course = replace(course, taught=_taught_by(fitted, course.unlabelled))
         learner = _fitted(model, shape, course, epochs, seed)
     learner.cpu()
     trained = replace(model, tagger=learner.tagger, ranker=learner.ranker).with_meta(
@@ -59,6 +57,18 @@ def train_ranker(
         calibration=fit_calibration(trial.confidence, trial.is_right),
         training={**model.meta.training, "ranker": notes},
     )
+
+
+def _taught_by(teachers: Sequence[PlaceLearner], articles: Sequence[Lesson]) -> list[Lesson]:
+    clauses = list(clauses_round_names(teachers[0].method, articles))
+    answered = taught_lessons(teachers, [clause.for_teachers for clause in clauses])
+    return [
+        *taught_lessons(teachers, with_headlines(articles[:_MOST_TAUGHT])),
+        *(
+            each._replace(body=clause.lesson.body)
+            for each, clause in zip(answered, clauses, strict=True)
+        ),
+    ]
 
 
 def _name_counts(lessons: Sequence[Lesson]) -> NameCounts:

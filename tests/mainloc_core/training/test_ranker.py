@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -60,11 +62,13 @@ def test_every_shipped_frame_can_be_filled_and_answered(default):
     assert np.mean([(n, lesson.best) in offered for n, lesson in enumerate(filled)]) > 0.98
 
 
-def test_a_common_name_gives_no_more_clauses_than_its_share(default):
-    texts = 200 * ["会议结束了，双方表示愿意加强合作交流。"] + ["我们在定远县住了三个晚上"]
-    articles = [Lesson("", text, NOWHERE, {}) for text in texts]
-    clauses = [each.body for each in clauses_round_names(default.method({}).finder, articles)]
-    assert clauses == 24 * ["双方表示愿意加强合作交流"] + [texts[-1]]
+def test_each_name_gives_its_share_of_clauses_and_a_word_is_hidden_from_teachers(default):
+    texts = 200 * ["会议结束了，双方表示愿意加强合作。", "我们在定远县住了三个晚上"]
+    clauses = clauses_round_names(default.method({}), [Lesson("", t, NOWHERE, {}) for t in texts])
+    assert Counter((each.lesson.body, each.for_teachers.body) for each in clauses) == {
+        ("双方表示愿意加强合作", "双方表示愿意加强某某"): 120,
+        (texts[1], texts[1]): 12,
+    }
 
 
 def test_teachers_and_a_tagged_corpus_train_a_ranker_and_its_tagger(default, monkeypatch):
