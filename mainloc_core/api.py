@@ -26,14 +26,14 @@ from mainloc_core.model.folder import META, SHIPPED_NAMES, model_location
 from mainloc_core.model.locator import Locator, shared_locator
 from mainloc_core.storage import Location, canonical, filesystem
 
-Article = str | Mapping[str, Any]
+GivenArticle = str | Mapping[str, Any]
 Cells = tuple[Any, ...]  # the arguments of `Texts.add`
 _ADDED = {*schema.ANSWER.names, schema.CANDIDATES.name, schema.MENTIONS.name, "model", "error"}
 _SLICE = 1000
 
 
 def locate(
-    articles: pd.DataFrame | pa.Table | Article | Iterable[Article],
+    articles: pd.DataFrame | pa.Table | GivenArticle | Iterable[GivenArticle],
     *,
     model: Location = "default",
     device: str = "auto",
@@ -91,7 +91,7 @@ def text_batches(articles: Iterable[Cells]) -> Iterator[Texts]:
 
 def answered_records(
     locator: Locator,
-    articles: Sequence[Article],
+    articles: Sequence[GivenArticle],
     options: ReadOptions,
     candidates: int,
     mentions: bool,

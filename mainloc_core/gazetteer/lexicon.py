@@ -14,7 +14,7 @@ from mainloc_core.gazetteer.names import (
     ABBREVIATED,
     OFFICIAL,
     SHORT,
-    Readings,
+    KindByPlace,
     crowded_names,
     dated_names,
     known_names,
@@ -39,7 +39,7 @@ class Lexicon:
     """An entry is one reading of one name. A name's entries lie together, in order of place."""
 
     def __init__(self, aliases: Aliases) -> None:
-        known: dict[str, Readings] = {word: {} for word in scope_words()} | names_of_all_years()
+        known: dict[str, KindByPlace] = {word: {} for word in scope_words()} | names_of_all_years()
         near, adjacent = dict(crowded_names()), _namesakes_of_provinces()
         for name, place in aliases.items():
             # The user's reading leads, and a built-in one still counts where it is borne out.
@@ -103,7 +103,7 @@ class Lexicon:
         years[:, entries[is_listed]] = np.array(list(spans.values()))[is_listed].T
         return years
 
-    def _entries(self, table: Mapping[str, Readings], condition: int) -> Ints:
+    def _entries(self, table: Mapping[str, KindByPlace], condition: int) -> Ints:
         """[4, entry]: name, place, kind and condition."""
         counts = np.fromiter(map(len, table.values()), np.int64)
         names = np.repeat(np.fromiter(map(self.number.__getitem__, table), np.int64), counts)
@@ -112,10 +112,10 @@ class Lexicon:
         return np.stack([names, places, kinds, np.full_like(names, condition)])
 
 
-def _namesakes_of_provinces() -> dict[str, Readings]:
+def _namesakes_of_provinces() -> dict[str, KindByPlace]:
     """Cities and counties that a province's short name hides."""
     places, known, near = load_places(), known_names(), crowded_names()
-    hidden: dict[str, Readings] = {}
+    hidden: dict[str, KindByPlace] = {}
     for number, place in enumerate(places.all):
         if place.level > Level.PROVINCE and place.short in places.provinces_by_short_name:
             offered = known[place.short] | near.get(place.short, {})

@@ -33,7 +33,7 @@ NAMES = DATA / "names"
 _MOST_NAMESAKES = 3
 
 # The kind of name that it is, by place. Names share these dicts, so never change one.
-Readings = dict[int, int]
+KindByPlace = dict[int, int]
 
 
 class _Row(NamedTuple):
@@ -44,12 +44,12 @@ class _Row(NamedTuple):
     kind: int
 
 
-def known_names() -> dict[str, Readings]:
+def known_names() -> dict[str, KindByPlace]:
     """The readings of each folded name."""
     return _known_and_crowded()[0]
 
 
-def crowded_names() -> dict[str, Readings]:
+def crowded_names() -> dict[str, KindByPlace]:
     """Readings that count only beside their city or county, such as the scores of 城关镇.
 
     A name may also be in `known_names()`, but no reading is in both.
@@ -57,7 +57,7 @@ def crowded_names() -> dict[str, Readings]:
     return _known_and_crowded()[1]
 
 
-def names_of_all_years() -> dict[str, Readings]:
+def names_of_all_years() -> dict[str, KindByPlace]:
     """Also the names of 1912 to 1980, which news may hold and an address does not."""
     names = dict(known_names())
     for name, place, _, _ in dated_names():
@@ -94,7 +94,7 @@ def abbreviations() -> Iterator[tuple[str, str, str]]:
 
 
 @cache
-def _known_and_crowded() -> tuple[dict[str, Readings], dict[str, Readings]]:
+def _known_and_crowded() -> tuple[dict[str, KindByPlace], dict[str, KindByPlace]]:
     listed = _rows_in(NAMES, range(FORMER, FOREIGN_CITIES))
     known = _readings([*_division_rows(), *listed, *_abbreviation_rows()])
     _reserve_province_names(known)
@@ -129,11 +129,11 @@ def _kind_of_dated(place: int) -> int:
     return FORMER if is_mainland else KINDS.index("regional_cues")
 
 
-def _readings(rows: Iterable[_Row]) -> dict[str, Readings]:
+def _readings(rows: Iterable[_Row]) -> dict[str, KindByPlace]:
     rows = list(rows)
     # Folding all rows at once, and one dict for each row, shorten every start-up.
     folded = fold("|".join(row.names for row in rows)).split("|")
-    found: dict[str, Readings] = {}
+    found: dict[str, KindByPlace] = {}
     for (_, place, kind), names in zip(rows, folded, strict=True):
         reading = {place: kind}
         for name in names.split():
@@ -175,7 +175,7 @@ def _abbreviation_rows() -> Iterator[_Row]:
         yield _Row(frames.replace("_", form), number[label], ABBREVIATED)
 
 
-def _reserve_province_names(names: dict[str, Readings]) -> None:
+def _reserve_province_names(names: dict[str, KindByPlace]) -> None:
     """Bare 河南 is the province; Qinghai's county of that name is always written 河南县."""
     places = load_places()
     for number, place in enumerate(places.all):

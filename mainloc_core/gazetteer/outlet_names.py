@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from mainloc_core.gazetteer.names import KINDS, OFFICIAL, SHORT, Readings, known_names
+from mainloc_core.gazetteer.names import KINDS, OFFICIAL, SHORT, KindByPlace, known_names
 from mainloc_core.gazetteer.places import DATA, NOWHERE, Level, data_rows, load_places
 from mainloc_core.text.folding import fold
 
@@ -90,7 +90,7 @@ def listed_outlets() -> dict[str, int | None]:
     }
 
 
-def _names_in(outlet: str, own: Mapping[str, int]) -> Iterator[tuple[str, int, Readings]]:
+def _names_in(outlet: str, own: Mapping[str, int]) -> Iterator[tuple[str, int, KindByPlace]]:
     """The longest name at each point, from the left, with where it starts."""
     start = 0
     while start < len(outlet):
@@ -105,7 +105,7 @@ def _names_in(outlet: str, own: Mapping[str, int]) -> Iterator[tuple[str, int, R
             start += 1
 
 
-def _readings(text: str, own: Mapping[str, int]) -> Readings | None:
+def _readings(text: str, own: Mapping[str, int]) -> KindByPlace | None:
     """None for what is no name. A platform has no readings, and a foreign place is nowhere."""
     for listed in (own, listed_outlets()):
         if text in listed:
@@ -122,7 +122,7 @@ def _cuts_a_latin_word(text: str, start: int, end: int) -> bool:
     return any(len(pair) == 2 and pair.isascii() and pair.isalpha() for pair in edges)
 
 
-def _is_meant(text: str, readings: Readings, before: str, after: str) -> bool:
+def _is_meant(text: str, readings: KindByPlace, before: str, after: str) -> bool:
     if len(text) > 2 or _MEDIA in readings.values():
         return True
     level = load_places().level

@@ -31,7 +31,7 @@ _MERGING = threading.Lock()
 _SPELLINGS = {BOUNDARY: "[SEP]", " ": "[unused1]", "“": '"', "”": '"', "—": "-"}
 
 Attention = Callable[[Tensor], Tensor]  # from [token, 3, head, size] to [token, head, size]
-Weights = Callable[[str], dict[str, Tensor]]  # of one layer, by its name in the model's file
+LayerWeights = Callable[[str], dict[str, Tensor]]  # of one layer, by its name in the model's file
 
 
 @cache
@@ -122,7 +122,7 @@ class BertEncoder(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, weights: Weights, heads: int, epsilon: float) -> None:
+    def __init__(self, weights: LayerWeights, heads: int, epsilon: float) -> None:
         super().__init__()
         self._heads = heads
         parts = [weights(f"attention.self.{name}") for name in ("query", "key", "value")]

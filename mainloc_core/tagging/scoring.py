@@ -7,7 +7,7 @@ from mainloc_core.errors import UsageError
 from mainloc_core.tagging.tagger import Tagger
 from mainloc_core.training.corpus import Sentence, join_sentences
 
-Entity = tuple[int, int, int]
+ScoredEntity = tuple[int, int, int]
 
 
 def score_tagger(
@@ -31,7 +31,7 @@ def score_tagger(
     return {**scores(chosen), "by_type": {kind: scores([kind]) for kind in chosen}}
 
 
-def _scores(true: set[Entity], found: set[Entity]) -> dict[str, float]:
+def _scores(true: set[ScoredEntity], found: set[ScoredEntity]) -> dict[str, float]:
     def percent(whole: float) -> float:
         return round(100 * len(true & found) / whole, 2) if whole else 0.0
 

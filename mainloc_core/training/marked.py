@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mainloc_core.gazetteer.names import Readings
+from mainloc_core.gazetteer.names import KindByPlace
 from mainloc_core.ranking.finding import MentionFinder
 from mainloc_core.text.folding import spell
 from mainloc_core.training.lessons import Lesson, given_articles
@@ -15,7 +15,7 @@ from mainloc_core.training.lessons import Lesson, given_articles
 class Mark(NamedTuple):
     start: int
     end: int
-    readings: Readings
+    readings: KindByPlace
 
 
 class Marked(NamedTuple):
@@ -36,7 +36,7 @@ class Marked(NamedTuple):
 
 def marked_lessons(finder: MentionFinder, lessons: Sequence[Lesson]) -> Iterator[Marked]:
     found = finder.find(given_articles(lessons))
-    readings: dict[int, Readings] = defaultdict(dict)
+    readings: dict[int, KindByPlace] = defaultdict(dict)
     columns = (found.owners, found.places, found.lexicon.kinds[found.entries])
     for mention, place, kind in np.stack(columns, axis=1).tolist():
         readings[mention][place] = kind

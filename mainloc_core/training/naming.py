@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict
 
-from mainloc_core.gazetteer.names import COUNTRIES, KINDS, OFFICIAL, SHORT, Readings, known_names
+from mainloc_core.gazetteer.names import COUNTRIES, KINDS, OFFICIAL, SHORT, KindByPlace, known_names
 from mainloc_core.gazetteer.places import Level, load_places
 
 LANDMARKS, ZONES, TOWNS, FOREIGN_PLACES = map(
@@ -11,7 +11,7 @@ LANDMARKS, ZONES, TOWNS, FOREIGN_PLACES = map(
 )
 
 
-def divisions_among(readings: Readings) -> list[int]:
+def divisions_among(readings: KindByPlace) -> list[int]:
     return [place for place, kind in readings.items() if kind in (OFFICIAL, SHORT)]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jieba
 import pandas as pd
 
-from mainloc_core.gazetteer.names import Readings
+from mainloc_core.gazetteer.names import KindByPlace
 from mainloc_core.gazetteer.places import Level, load_places
 from mainloc_core.text.folding import fold
 from scripts.gazetteer.divisions import city_of
@@ -55,7 +55,7 @@ def regional_districts(sources: Path) -> Named:
             yield from ((path, fold(name.partition("（")[0])) for name in names)
 
 
-def informal_forms(named: Named, known: dict[str, Readings]) -> Named:
+def informal_forms(named: Named, known: dict[str, KindByPlace]) -> Named:
     """东莞's 东城街道 as 东城区, and 深圳's 西乡街道 as 西乡: forms that name some other place."""
     places, words = load_places(), _ordinary_words()
     paths_by_form = defaultdict(set)

@@ -28,7 +28,7 @@ _LABEL = re.compile(
 _TITLE = re.compile(r"(?:[题題]|itle)[*:：】\]]")  # a quick test, since most texts have no labels
 
 
-class Part(NamedTuple):
+class LabelledPart(NamedTuple):
     """A label, as `written`, and the `lines` as far as the next one."""
 
     name: str
@@ -65,7 +65,7 @@ def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     parts = _parts(text.lines())
     if next(parts).text:
         yield 0, Skip("the text before record 1", "it has no label")
-    article: list[Part] = []
+    article: list[LabelledPart] = []
     row, seen, restart = 1, set[str](), 0
     for part in parts:
         role = role_of(part.name)
@@ -84,19 +84,19 @@ def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:
         yield row, _fields_of(article)
 
 
-def _parts(lines: Iterable[str]) -> Iterator[Part]:
+def _parts(lines: Iterable[str]) -> Iterator[LabelledPart]:
     """The first is the text before any label."""
-    part = Part("", "", [])
+    part = LabelledPart("", "", [])
     for line in filterfalse(_is_divider, lines):
         if label := _LABEL.match(line):
             yield part
-            part = Part((label[1] or label[2]).strip(), label[0], [line[label.end() :]])
+            part = LabelledPart((label[1] or label[2]).strip(), label[0], [line[label.end() :]])
         else:
             part.lines.append(line)
     yield part
 
 
-def _fields_of(parts: Sequence[Part]) -> Fields:
+def _fields_of(parts: Sequence[LabelledPart]) -> Fields:
     """Once the text has begun, only a one-line part with a new role stands apart from it."""
     fields: Fields = {}
     roles: set[str | None] = set()

@@ -17,15 +17,15 @@ TEXT_ROLES = frozenset(("title", "body", "summary"))
 CUT = "\udc80"  # from here to U+DCFF: what is left of a character that was cut in two
 _WORD = re.compile(r"(?!\d|.*://)([ -~]{1,60}|[^。]{1,20})")
 
-Cells = Sequence[Any]
-NumberedCells = tuple[int, Cells]
+RowCells = Sequence[Any]
+NumberedCells = tuple[int, RowCells]
 
 
 class LastCells(list[str]):
     """A last row with no line break after it, which may be unfinished."""
 
 
-def roles_in(cells: Cells, options: ReadOptions) -> set[str]:
+def roles_in(cells: RowCells, options: ReadOptions) -> set[str]:
     """The roles that a row names. One that holds a sentence is no header, and names none."""
     words = [cell for cell in cells if cell and isinstance(cell, str)]
     names = [word for word in words if len(word) <= LONGEST_NAME]
@@ -36,7 +36,7 @@ def roles_in(cells: Cells, options: ReadOptions) -> set[str]:
     return set() if len(roles) < 3 and any(map(is_prose, words)) else roles
 
 
-def find_header(top: Sequence[Cells], options: ReadOptions) -> int | None:
+def find_header(top: Sequence[RowCells], options: ReadOptions) -> int | None:
     """The first row that names a text and more, or two other roles.
 
     Or else the first full row, if it is all words, and one is a usual name or sentences follow.
@@ -51,7 +51,7 @@ def find_header(top: Sequence[Cells], options: ReadOptions) -> int | None:
     return at if _are_words(top[at]) and (named[at] or (has_prose and all(has_prose))) else None
 
 
-def is_blank(cells: Cells) -> bool:
+def is_blank(cells: RowCells) -> bool:
     return not any(cell and not (isinstance(cell, str) and cell.isspace()) for cell in cells)
 
 
@@ -61,7 +61,7 @@ class Table:
     Only the rows of a text file, which has a `delimiter`, can be ragged.
     """
 
-    def __init__(self, options: ReadOptions, delimiter: str = "", header: Cells = ()) -> None:
+    def __init__(self, options: ReadOptions, delimiter: str = "", header: RowCells = ()) -> None:
         self._options, self._delimiter = options, delimiter
         self._use_header(header)
 
@@ -89,7 +89,7 @@ class Table:
             elif not is_blank(cells):
                 yield row, self._odd_record(row, cells)
 
-    def _use_header(self, cells: Cells) -> None:
+    def _use_header(self, cells: RowCells) -> None:
         """A column with no name, or with one that is taken, goes by its position."""
         header, names = _stripped(cells), dict[str, None]()
         for position, name in enumerate(header, 1):
@@ -99,7 +99,7 @@ class Table:
         self._known = USUAL_NAMES.union(filter(None, header))
         self._text_at = next((n for n, name in enumerate(header) if role_of(name) == "body"), -1)
 
-    def _is_header(self, cells: Cells) -> bool:
+    def _is_header(self, cells: RowCells) -> bool:
         """The same one again, as in files that were joined, or another."""
         names = _stripped(cells)
         if self._known.isdisjoint(names):
@@ -109,7 +109,7 @@ class Table:
             len(roles) > 1 and bool(roles & TEXT_ROLES) and _are_words(cells)
         )
 
-    def _odd_record(self, row: int, cells: Cells) -> Fields | Fault | Skip:
+    def _odd_record(self, row: int, cells: RowCells) -> Fields | Fault | Skip:
         is_short = self._delimiter and len(cells) < self._needed
         if isinstance(cells, LastCells) and (is_short or CUT <= "".join(cells)[-1:] <= "\udcff"):
             return Skip.unfinished(row)
@@ -119,14 +119,14 @@ class Table:
         return dict(zip(self._names, chain(cells, repeat(None)), strict=False))
 
 
-def _stripped(cells: Cells) -> tuple[str, ...]:
+def _stripped(cells: RowCells) -> tuple[str, ...]:
     return tuple((cell_text(cell) or "").lstrip("\ufeff").strip(' \t"') for cell in cells)
 
 
-def _width_of(cells: Cells) -> int:
+def _width_of(cells: RowCells) -> int:
     """As far as the last cell that is filled."""
     return max((n for n, cell in enumerate(cells, 1) if cell not in ("", None)), default=0)
 
 
-def _are_words(cells: Cells) -> bool:
+def _are_words(cells: RowCells) -> bool:
     return all(_WORD.fullmatch(name) for name in _stripped(cells) if name)

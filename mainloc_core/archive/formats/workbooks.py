@@ -33,7 +33,7 @@ _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cells
 
 
-class Sheet:
+class Worksheet:
     """Its rows are numbered on from those of the sheets that were read before it."""
 
     def __init__(self, cells: Any, merges: Sequence[Merge], is_hidden: bool) -> None:
@@ -58,7 +58,7 @@ class Sheet:
         names_a_text = at is not None and bool(roles_in(self.top[at], options) & TEXT_ROLES)
         return names_a_text and not (self.is_legend and self.chinese < _LONGEST_NOTE)
 
-    def goes_on_from(self, other: "Sheet") -> bool:
+    def goes_on_from(self, other: "Worksheet") -> bool:
         is_alike = self._shape == other._shape and self.chinese > other.chinese / 2
         return is_alike and not self.is_legend and find_header(self.top, ReadOptions()) is None
 
@@ -79,7 +79,7 @@ class Sheet:
             yield rows_before + row + 1, cells
 
 
-def sheets_of(source: Source) -> Iterator[Sheet]:
+def sheets_of(source: Source) -> Iterator[Worksheet]:
     """One at a time, because the library holds a whole sheet in memory."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -92,7 +92,7 @@ def sheets_of(source: Source) -> Iterator[Sheet]:
             if about.typ == SheetTypeEnum.WorkSheet:
                 cells = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
                 own = merges.get(about.name) if is_ods else cells.merged_cell_ranges
-                yield Sheet(cells, own or (), about.visible != SheetVisibleEnum.Visible)
+                yield Worksheet(cells, own or (), about.visible != SheetVisibleEnum.Visible)
     except CalamineError as error:
         raise UnreadableFileError(
             f"it is not a whole workbook, or it has a password ({error}); save it again as xlsx"
@@ -125,7 +125,7 @@ def _ods_merges(path: str) -> dict[str, list[Merge]]:
 def workbook_records(source: Source, options: ReadOptions) -> Iterator[Record]:
     """A sheet without a header goes on from the one before, if its text is in the same column."""
     rows_before, names = 0, []
-    headless: list[Sheet] = []
+    headless: list[Worksheet] = []
     table, last = Table(options), None
     for sheet in sheets_of(source):
         names.append(sheet.name)
