@@ -1,5 +1,6 @@
 """The layout of an output folder, and the few ways in which its files change."""
 
+import binascii
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -91,7 +92,7 @@ class OutputFolder:
         with self.store.open(path, "rb") if self.is_remote else pa.OSFile(path) as file:
             try:
                 yield pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
-            except (pa.ArrowInvalid, OSError) as error:
+            except (pa.ArrowInvalid, binascii.Error, OSError) as error:
                 if getattr(error, "errno", None) or store_error(error):
                     raise
                 remedy = "delete it and run again" if name.startswith(INDEX) else REMEDY

@@ -48,12 +48,12 @@ def read_part(
     partition = partition_in(name)
     with folder.parquet(name) as file:
         rows, metadata = file.read(use_threads=False), file.metadata.metadata or {}
-    if len(rows) != part.rows or _FOOTER not in metadata:
-        raise UsageError(f"{folder.path(name)} is not the part that {LEDGER} knows; {REMEDY}")
-    footer = pa.BufferReader(base64.b64decode(metadata[_FOOTER]))
+        if len(rows) != part.rows or _FOOTER not in metadata:
+            raise UsageError(f"{folder.path(name)} is not the part that {LEDGER} knows; {REMEDY}")
+        footer = pa.BufferReader(base64.b64decode(metadata[_FOOTER]))
+        hidden = pq.ParquetFile(footer, page_checksum_verification=True).read(use_threads=False)
     if partition != REJECTED:
         rows = rows.rename_columns(list(map(inner_name, rows.column_names)))
-    hidden = pq.ParquetFile(footer).read(use_threads=False)
     added = dict(zip(hidden.column_names, hidden.columns, strict=True))
     if holds_articles(partition):
         added["province"] = pa.repeat(province_of(partition), len(rows))
@@ -78,6 +78,7 @@ def stage_part(
         compression="zstd",
         use_dictionary=["file"],
         write_statistics=False,
+        write_page_checksum=True,
         store_schema=False,
     )
     with (

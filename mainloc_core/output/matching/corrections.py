@@ -82,9 +82,13 @@ def _has_place(article: MatchedArticle, correction: PlaceCorrection) -> bool:
 
 
 def moved_corrections(
-    folder: OutputFolder, manifest: Manifest, redone: Collection[str]
+    folder: OutputFolder, manifest: Manifest, redone: Collection[str], relabelled: Collection[str]
 ) -> dict[int, str | None]:
-    """A correction follows its record when a new reading of the same bytes gives it another id."""
+    """A correction follows its record when a new reading of the same bytes gives it another id.
+
+    Another release may number the records differently, so the title must agree too, except in the
+    `relabelled` files, where a flag explains the change.
+    """
     old = _corrected_rows(folder, manifest, redone)
     source_rows, moved = [row for _, row in old], dict[int, str | None]()
     blocks = manifest.entries if old else []
@@ -93,7 +97,8 @@ def moved_corrections(
             row = old.get((new["source_file"], new["source_row"]))
             if row and row["id_hash"] != new["id_hash"]:
                 title = plain_text(row["title"] or "")
-                if not title or family_of(new["id_hash"], title) == new["family"]:
+                has_same_title = family_of(new["id_hash"], title) == new["family"]
+                if has_same_title or not title or row["file"] in relabelled:
                     moved |= {row["record"]: None, new["record"]: row["correction"]}
     return moved
 
@@ -101,15 +106,15 @@ def moved_corrections(
 def _corrected_rows(
     folder: OutputFolder, manifest: Manifest, files: Collection[str]
 ) -> dict[tuple[str, int], dict[str, Any]]:
-    """By their sources. One that this run's sheet names must keep its id."""
-    named, found = {each.id.strip() for each in manifest.corrections}, {}
+    """By `source_file` and `source_row`."""
+    found = {}
     for name, part in manifest.parts.items():
         if part.corrections and files:
             rows = read_part(folder, name, manifest.columns, part, with_sketches=False)
             rows = rows.filter(rows["correction"].is_valid())
             rows = rows.filter(is_among(rows["file"], files))
             for row in under_new_paths(rows, manifest.files.moved).to_pylist():
-                if not row["vanished"] and row["id"].strip() not in named:
+                if not row["vanished"]:
                     found[row["source_file"], row["source_row"]] = row
     return found
 

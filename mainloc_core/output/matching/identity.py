@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 import xxhash
+from msgspec.structs import replace
 
 from mainloc_core.arrays import Ints
 
@@ -119,6 +120,21 @@ class MatchedArticle:
             is_held = any(each.is_held for each in self.versions[row.key])
             keys += in_its_file if in_its_file and not is_held else [row.key]
         return self.versions[keys[0] if len(keys) == 1 else max(keys, key=self._lateness)]
+
+    def revisions(self, latest_key: int) -> list[IndexedRecord]:
+        """New repeats of earlier versions, each with only the values that it changes.
+
+        So a retraction that comes with an old text counts, and a stale copy does not. The time is
+        left out, as it belongs to that version.
+        """
+        revisions = []
+        for key, (first, *repeats) in self.versions.items():
+            for repeat in repeats if key != latest_key else ():
+                pairs = zip(first.values[1:], repeat.values[1:], strict=True)
+                changes = [new if old and new != old else None for old, new in pairs]
+                if repeat.seen == repeat.record and repeat.kind == "new" and any(changes):
+                    revisions.append(replace(repeat, key=latest_key, values=(None, *changes)))
+        return revisions
 
     def _is_news(self, key: int) -> bool:
         """Whether this run brought the version, or its latest time."""

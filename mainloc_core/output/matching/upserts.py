@@ -110,7 +110,7 @@ class Upserter:
             self.counts["edited"] += 1
             self.counts["replaced"] += is_new
         elif is_new or record.kind == "row":
-            self.upserts.append(Upsert(record, "dropped", record, is_new))
+            self.upserts.append(Upsert(record, "dropped", record))
             self.counts["repeats"] += is_new
         elif record is source or (record.kind == "replaced" and is_latest):
             self.upserts.append(Upsert(record, "dropped", record))
@@ -120,7 +120,8 @@ def _written(
     article: MatchedArticle, source: IndexedRecord, before: IndexedRecord | None
 ) -> IndexedRecord:
     """The article's entry in the index. Without a story, writing finds it one."""
-    giving = contributors(article.records, source.key) or [article.row or source]
+    records = [*article.records, *article.revisions(source.key)]
+    giving = contributors(records, source.key) or [article.row or source]
     values = merged_values(giving)
     is_merged = any(each.updated or each.values_hash != source.values_hash for each in giving)
     updated = max(each.updated or each.seen for each in giving) if is_merged else None

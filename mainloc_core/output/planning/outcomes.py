@@ -19,6 +19,7 @@ from mainloc_core.output.manifest import FileStates, StagedRun
 from mainloc_core.output.matching.corrections import moved_corrections
 from mainloc_core.output.planning.changes import Change, still_holds
 from mainloc_core.output.planning.plan import Plan, Read
+from mainloc_core.output.settings import Reading
 from mainloc_core.output.shards import CutReceipt, ShardReceipt
 from mainloc_core.storage import is_remote
 
@@ -36,12 +37,11 @@ class FileOutcomes:
         self._yields: dict[str, Yield] = defaultdict(Yield)
         for shard in shards:
             for path, tally in shard.tallies.items():
-                if self.tallies.setdefault(path, tally) is not tally:
-                    self.tallies[path].add(tally)
+                self.tallies[path].add(tally)
             for path, yielded in shard.yields.items():
-                if self._yields.setdefault(path, yielded) is not yielded:
-                    self._yields[path] += yielded
+                self._yields[path] += yielded
         self._redone: set[str] = set()  # read from the same bytes, with other settings
+        self._relabelled: set[str] = set()  # those of them that take titles in another way
         origins = {change.origin for change in plan.changes}
         self._files = {
             path: each for path, each in plan.ledger.files.items() if path not in origins
@@ -64,7 +64,9 @@ class FileOutcomes:
             states.deleted = self._deleted()
             self._note_rejected_rows(run)
             if not plan.forgets_corrections:
-                manifest.moved_corrections = moved_corrections(plan.folder, manifest, self._redone)
+                manifest.moved_corrections = moved_corrections(
+                    plan.folder, manifest, self._redone, self._relabelled
+                )
         return run
 
     def _next_ledger(self) -> Ledger:
@@ -138,6 +140,8 @@ class FileOutcomes:
             self._states.same_bytes.add(origin)
             if read.is_redone:
                 self._redone.add(origin)
+            if _changes_titles(read.reading, earlier.reading):
+                self._relabelled.add(read.file.path)
             if read.is_redone and yielded.rejects > earlier.yielded.rejects:
                 self._states.rejected_rows[origin] = set()
         return known
@@ -167,6 +171,12 @@ class FileOutcomes:
         ledger = self._plan.ledger
         earlier = ledger.files.get(path)
         return path in ledger.failed_files or bool(earlier and earlier.yielded.is_mostly_rejects)
+
+
+def _changes_titles(now: Reading, before: Reading) -> bool:
+    """Whether new flags give the same records other titles."""
+    changed = {flag for flag, _ in now.items() ^ before.items()}
+    return bool(changed & {"title_column", "encoding"}) and not changed & {"format", "table"}
 
 
 def _how_much_worse(now: Yield, before: Yield, change: Change) -> str:

@@ -262,6 +262,19 @@ def test_an_old_version_with_a_later_time_is_the_latest(inputs, out, together):
     assert (versions_in(out), versions_in(out / "_replaced")) == ([14], [15])
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(("status", "shown"), [("draft", "live"), ("retracted", "retracted")])
+def test_an_old_version_gives_the_values_that_it_changes(inputs, out, together, status, shown):
+    nights = [version(1, status="draft"), version(1, 15, status="live"), version(1, status=status)]
+    for number, record in enumerate(nights):
+        save(inputs / f"{number}.jsonl", [record])
+        if not together or number == 2:
+            extract(inputs, out, keep_columns=["n", "status"])
+    assert rows_in(out)[["n", "status"]].values.tolist() == [["15", shown]]
+    extract(inputs, out, reread=True)
+    assert rows_in(out)[["n", "status"]].values.tolist() == [["15", shown]]
+
+
 def test_a_record_with_no_outlet_stays_with_its_article_when_it_is_read_again(inputs, out):
     nights = [
         [version(1, 15)],

@@ -57,6 +57,18 @@ def test_damage_that_leaves_no_sign_on_the_file_stops_the_run(today, out, monkey
     assert ids_in(out) == [0, 1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("damage", [b"A" * 200, b"\0"])
+def test_a_damaged_footer_stops_the_run_and_names_its_part(inputs, out, damage):
+    extract(save(inputs / "a.jsonl", [news(1)]), out)
+    (part,) = out.glob("province=福建省/*")
+    content = bytearray(part.read_bytes())
+    start = content.index(b"mainloc.records") + 60
+    content[start : start + len(damage)] = damage
+    part.write_bytes(content)
+    with pytest.raises(UsageError, match=f"{part.name} is damaged"):
+        extract(save(inputs / "b.jsonl", [news(2)]), out)
+
+
 def test_a_search_finds_its_entries_in_any_group(inputs, out, monkeypatch):
     monkeypatch.setattr(index, "GROUP_ENTRIES", 3)
     extract(save(inputs / "a.jsonl", map(news, range(40))), out)

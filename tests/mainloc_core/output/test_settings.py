@@ -160,12 +160,24 @@ def test_a_sheet_can_be_given_every_night_though_its_id_is_used_again(tmp_path, 
     assert list(rows_in(out)["province"]) == ["青海省", "福建省"]
 
 
-@pytest.mark.parametrize("flag", ["title_column", "id_column"])
-def test_a_correction_outlasts_another_reading_of_its_record(tmp_path, inputs, out, flag):
+@pytest.mark.parametrize("flags", [["title_column"], ["id_column"], ["id_column", "title_column"]])
+def test_a_correction_outlasts_another_reading_of_its_record(tmp_path, inputs, out, flags):
     save(inputs / "a.jsonl", [news(1, desk="财经"), news(2, desk="体育")])
     extract(inputs, out, corrections=written(tmp_path / "fix.csv", "id,province\n1,青海省\n"))
-    extract(inputs, out, reread=True, **{flag: "desk"})
+    extract(inputs, out, reread=True, **dict.fromkeys(flags, "desk"))
     assert list(rows_in(out).sort_values("source_row")["province"]) == ["青海省", "福建省"]
+
+
+def test_a_sheet_that_names_an_id_which_the_run_changes_is_refused(tmp_path, inputs, out):
+    save(inputs / "a.jsonl", [news(1, serial=10), news(2, serial=20)])
+    sheet = written(tmp_path / "fix.csv", "id,province\n1,青海省\n")
+    extract(inputs, out, corrections=sheet)
+    with pytest.raises(UsageError, match="row 2: no article has the id 1"):
+        extract(inputs, out, corrections=sheet, reread=True, id_column="serial")
+    assert ids_in(out) == [1, 2]
+    written(sheet, "id,province\n10,青海省\n")
+    extract(inputs, out, corrections=sheet, reread=True, id_column="serial")
+    assert rows_in(out)[["id", "province"]].values.tolist() == [["10", "青海省"], ["20", "福建省"]]
 
 
 def test_several_body_columns_and_the_url_column_are_remembered(inputs, out):
@@ -202,7 +214,7 @@ def test_a_title_tells_apart_articles_from_one_row_of_a_file(tmp_path, inputs, o
     extract(inputs, out, corrections=sheet)
     assert list(rows_in(out).sort_values("title")["province"]) == ["青海省", "福建省"]
     extract(inputs, out, prune=True)
-    with pytest.raises(UsageError, match="row 2: no article has the id 1 and this title"):
+    with pytest.raises(UsageError, match="row 2: no article has the id 1 with this title"):
         extract(inputs, out, corrections=sheet)
 
 
