@@ -6,7 +6,7 @@ from mainloc_core.arrays import Ints
 from mainloc_core.gazetteer.places import Level, load_places
 from mainloc_core.ranking.ranked import Ranked
 
-_LEAST_LOG_ODDS = -0.8  # a chance of 0.31, near the best F1 on held-out labels
+_LEAST_LOG_ODDS = -1.2  # a chance of 0.23, near the best F1 on held-out labels
 
 
 def other_subjects(ranked: Ranked) -> Ints:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,10 +29,15 @@ class Clause(NamedTuple):
     for_teachers: Lesson
 
 
+@cache
+def ordinary_words() -> list[str]:
+    return [word for (row,) in data_rows(_ORDINARY_WORDS) for word in row.split()]
+
+
 def clauses_round_names(method: PlaceMethod, articles: Sequence[Lesson]) -> Iterator[Clause]:
     """Up to a fixed number for each name, from articles in which no other name bears it out."""
     taken = Counter[int]()
-    words = {word for (row,) in data_rows(_ORDINARY_WORDS) for word in row.split()}
+    words = set(ordinary_words())
     for some in in_groups(articles, 500):
         readings = method.finder.find(given_articles(some))
         mentions, text = readings.mentions, spell(readings.mentions.text.codes)

@@ -21,6 +21,8 @@ from mainloc_core.gazetteer.names import (
 from mainloc_core.gazetteer.places import ABROAD, NOWHERE, Level, load_places
 from mainloc_core.ranking.finding import OURS, MentionFinder
 from mainloc_core.ranking.usage import NameCounts
+from mainloc_core.tagging.segmentation import word_cutter
+from mainloc_core.training.clauses import ordinary_words
 from mainloc_core.training.footers import Footers
 from mainloc_core.training.frames import Frame
 from mainloc_core.training.lessons import Chances, Lesson
@@ -33,6 +35,7 @@ _HEADLINE, _BRIEF = 45, 400  # at most, in characters
 _MEDIA = KINDS.index("media")
 _UNSWAPPABLE = {ABBREVIATED, *CUE_KINDS} - {_MEDIA}
 _AN_OUTLET = re.compile(r"[^，,。]{0,6}?(?:报|网|新闻|发布|融媒|电视台)")
+_CLAUSE = re.compile(r"[^。!?;\n]{6,30}")
 _TOWN_ENDINGS = ("", "", "镇", "村", "市", "州", "省", "地区", "岛", "山", "河")
 _OUR_OWN = {Level.PROVINCE: "省", Level.CITY: "市", Level.COUNTY: "县"}
 
@@ -74,6 +77,8 @@ class Reteller:
     def _suited(self, marked: Marked) -> Iterator[tuple[Retelling, float]]:
         """The further retellings that a lesson allows, and how often to make each."""
         best, is_brief = marked.lesson.best, len(marked.text) <= _BRIEF
+        if best == NOWHERE:
+            yield self._with_a_name_as_a_word, 0.12
         if marked.lesson.answers[best] < 0.9 or not marked.marks:
             return
         if self._level[best] == Level.COUNTRY and is_brief:
@@ -154,6 +159,16 @@ class Reteller:
     def _told_of_anywhere(self, headline: Marked) -> Lesson:
         place = self._naming.any_division()
         return self._told_of(headline, self._naming.way_to_say(place), place)
+
+    def _with_a_name_as_a_word(self, placeless: Marked) -> Lesson | None:
+        """Swaps put 牡丹 where a place belongs. This puts it where any other word does."""
+        draw, clauses = self._draw, _CLAUSE.findall(placeless.text)
+        words = word_cutter().lcut(draw.choice(clauses)) if clauses else []
+        slots = [n for n, word in enumerate(words) if len(word) == 2 and word not in known_names()]
+        if not slots:
+            return None
+        words[draw.choice(slots)] = draw.choice(ordinary_words())
+        return Lesson("", "".join(words), NOWHERE, {NOWHERE: 1.0}, {})
 
     def _bare_name(self, _: Marked) -> Lesson:
         place = self._naming.any_division()

@@ -115,7 +115,9 @@ def test_aliases_add_and_hide_names(tmp_path, model):
         place("蓝鲸纺织厂昨日发生火灾，蓝鲸纺织厂已停产。", aliases=aliases, model=model)[3]
         == "柯桥区"
     )
-    assert place("昨天，在洛阳，牡丹开了。", aliases=aliases, model=model)[0] == "none"
+    story = "昨天，在洛阳，一座新桥通车。"
+    assert place(story, model=model)[0] == "domestic"
+    assert place(story, aliases=aliases, model=model)[0] == "none"
 
 
 @pytest.mark.parametrize(
