@@ -11,7 +11,7 @@ from mainloc_core.model.folder import ModelFolder
 from mainloc_core.model.networks import Model
 from mainloc_core.ranking.ranked import Calibration
 from mainloc_core.training import course, ranker
-from mainloc_core.training.clauses import clauses_round_names
+from mainloc_core.training.clauses import clauses_round_names, ordinary_words
 from mainloc_core.training.corpus import Sentence
 from mainloc_core.training.course import Course
 from mainloc_core.training.frames import Frame
@@ -49,6 +49,15 @@ def test_every_retelling_can_still_be_answered(default):
     assert len({lesson.best for lesson in retold}) > 100
     assert np.mean([(n, lesson.best) in offered for n, lesson in enumerate(retold)]) > 0.97
     assert any("我市" in lesson.body and lesson.home == lesson.best for lesson in retold)
+
+
+def test_a_name_that_takes_an_ordinary_words_place_is_no_answer(default):
+    lessons = 300 * [Lesson("", "银行今天下调存款利率", NOWHERE, {NOWHERE: 1.0})]
+    retold = Reteller(default.method({}).finder, default.name_counts).retold(lessons, [], seed=0)
+    changed = [each for each in retold if not each.body.startswith(lessons[0].body)]
+    assert len(changed) > 10
+    assert all(any(word in each.body for word in ordinary_words()) for each in changed)
+    assert {each.best for each in changed} == {NOWHERE}
 
 
 def test_every_shipped_frame_can_be_filled_and_answered(default):
