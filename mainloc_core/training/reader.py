@@ -27,7 +27,7 @@ EPOCHS, GENTLE_PACE = 4, 0.3  # the pace is for a ranker that already has much t
 _VOTES, _PAIR_BUCKETS = 32, 1  # the reader's vectors do what character pairs would
 _LARGEST_BATCH = {"cpu": 16, "cuda": 256}  # gradients through BERT take much memory
 _WEIGHT = 0.75
-_CHANGES_TO_CATCH, _FEWEST_CHANGES, _USUAL_THRESHOLD = 0.95, 30, 0.95
+_CHANGES_TO_CATCH, _FEWEST_CHANGES, _USUAL_THRESHOLD = 0.9, 30, 0.9
 _GATE_ARTICLES, _FEWEST_READ = 8000, 50
 
 Adapter = Literal["keep", "tune", "fresh"]
