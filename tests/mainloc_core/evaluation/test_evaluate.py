@@ -99,13 +99,15 @@ def test_the_model_gets_the_outlet_and_the_year_and_never_the_label(tmp_path, mo
     assert asked == [("开镰", "", "伊犁日报", 1990)] * 12
 
 
-def test_accuracy_scores_each_labelled_set_by_kind(tmp_path, capsys):
+@pytest.mark.parametrize(("name", "status"), [("mine", Exit.DONE), ("dev", Exit.FAILED)])
+def test_accuracy_scores_each_set_by_kind_and_fails_under_a_gate(tmp_path, capsys, name, status):
     text = {"title": "洛阳牡丹盛开", "body": "河南洛阳的牡丹园昨日开园，洛阳市增开了公交。"}
     labels = [{**text, "kind": kind, "answers": [kind]} for kind in ("洛阳市", "杭州市")]
-    save(tmp_path / "gold/dev.jsonl", labels)
+    save(tmp_path / f"gold/{name}.jsonl", labels)
     save(tmp_path / "gold/addresses.jsonl", [{"text": "和平路12号", "expected": []}])
-    assert accuracy.main([str(tmp_path), "--models", "default", "--device", "cpu"]) == Exit.DONE
+    assert accuracy.main([str(tmp_path), "--models", "default", "--device", "cpu"]) == status
     printed = capsys.readouterr().out
+    assert ("misses its gate" in printed) == (status == Exit.FAILED)
     assert "addresses" not in printed
     for line in ("| default | 50.0 | 50.0 |", "| 洛阳市 | 1 | 100.0 |", "| 杭州市 | 1 | 0.0 |"):
         assert line in printed
