@@ -1,5 +1,6 @@
 """The four steps that take a shard from its files to its staged rows, a batch at a time."""
 
+import pickle
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +26,22 @@ class ShardBatch(NamedTuple):
     tagged: "Tagged | None" = None
     answers: "Answers | None" = None
     device: str = ""
+
+
+class ShardBatchCoder(beam.coders.Coder):
+    """Beam's own coder pickles batches only to measure them, which takes a tenth of a run."""
+
+    def encode(self, value: ShardBatch) -> bytes:
+        return pickle.dumps(value)
+
+    def decode(self, encoded: bytes) -> ShardBatch:
+        return pickle.loads(encoded)
+
+    def estimate_size(self, value: ShardBatch) -> int:
+        return value.articles.texts.characters
+
+
+beam.coders.registry.register_coder(ShardBatch, ShardBatchCoder)
 
 
 class ReadShard(beam.DoFn):

@@ -5,10 +5,13 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from mainloc_core.archive.articles import ArticleBatch
+from mainloc_core.archive.options import ReadOptions
 from mainloc_core.output.matching import tasks as matching
 from mainloc_core.output.planning import plan
 from pipelines.runners.embedded import embedded_pipeline
 from tests.support import articles, extract, rows_in, runners_that, save
+from transforms.shards import ShardBatch
 
 
 @pytest.fixture
@@ -65,3 +68,16 @@ def test_even_a_small_job_writes_its_parquet_inside_beam(tmp_path, monkeypatch):
     extract(save(tmp_path / "a.jsonl", articles([1])), tmp_path / "out")
     assert stacks
     assert all("apache_beam" in stack for stack in stacks)
+
+
+def test_a_batch_is_not_pickled_just_to_be_measured(tmp_path, archive, monkeypatch):
+    monkeypatch.setattr(ArticleBatch, "__reduce_ex__", lambda *_: pytest.fail("pickled"))
+    extract(archive, tmp_path / "out")
+    assert len(rows_in(tmp_path / "out")) == 60
+
+
+def test_a_runner_can_still_encode_a_batch():
+    batch = ShardBatch(None, 3, ArticleBatch(ReadOptions()))
+    batch.articles.texts.add("标题", "正文")
+    coder = beam.coders.registry.get_coder(ShardBatch)
+    assert coder.decode(coder.encode(batch)).articles.texts.given == ["标题", "正文"]
