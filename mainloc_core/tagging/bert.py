@@ -23,7 +23,7 @@ from mainloc_core.errors import UsageError
 from mainloc_core.layers import dropped
 from mainloc_core.tagging.base_model import base_folder
 from mainloc_core.tagging.config import BaseModel
-from mainloc_core.tagging.precision import in_fastest_precision
+from mainloc_core.tagging.precision import has_bfloat16, in_fastest_precision
 from mainloc_core.text.folding import BOUNDARY, CODE_COUNT
 
 _ADAPTER_SCALE, _ADAPTED_PER_BLOCK, _DROPOUT = 2, 5, 0.1
@@ -112,6 +112,8 @@ class BertEncoder(nn.Module):
                 bert = _Bert(base_folder(self.base), self._depth).to(device).eval()
                 for block, adapter in zip(bert.blocks, self._by_block(), strict=True):
                     block.merge(adapter)
+                if has_bfloat16(device):
+                    bert.attention_precision = torch.bfloat16
                 self._merged.append(in_fastest_precision(bert, device))
         return self._merged[0]
 
@@ -182,6 +184,7 @@ class _Bert(nn.Module):
                 f"the base model in {folder} is damaged; delete it: {error}"
             ) from error
         self.requires_grad_(False)
+        self.attention_precision = torch.float32
 
     def forward(
         self, tokens: Ints, lengths: Ints, adapter: Sequence[Sequence[_LowRank]] = ()
@@ -189,7 +192,7 @@ class _Bert(nn.Module):
         device, columns = self.words.device, ranges(np.zeros_like(lengths), lengths)
         words, positions = (torch.from_numpy(ids).to(device) for ids in (tokens, columns))
         states = self.norm(self.words[words] + self.positions[positions])
-        attend: Attention = partial(_attend_one_by_one, lengths.tolist())
+        attend: Attention = partial(_attend_one_by_one, lengths.tolist(), self.attention_precision)
         if device.type != "cpu":
             cells = torch.from_numpy(owners(lengths) * lengths.max() + columns).to(device)
             mask = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(device)
@@ -199,12 +202,14 @@ class _Bert(nn.Module):
         return states
 
 
-def _attend_one_by_one(lengths: list[int], parts: Tensor) -> Tensor:
-    """On a CPU this is as fast, and a text's states then never depend on its batch."""
-    texts = (text.permute(1, 2, 0, 3)[:, None] for text in parts.float().split(lengths))
-    with torch.autocast("cpu", enabled=False):  # this kernel is slower in bfloat16
-        mixed = [functional.scaled_dot_product_attention(*text) for text in texts]
-    return torch.cat([each[0].transpose(0, 1) for each in mixed]).to(parts.dtype)
+def _attend_one_by_one(lengths: list[int], precision: torch.dtype, parts: Tensor) -> Tensor:
+    """On a CPU this beats torch's own kernel, and a text's states never depend on its batch."""
+    mixed = []
+    for text in parts.to(precision).split(lengths):
+        query, key, value = text.permute(1, 2, 0, 3).contiguous()  # each is [head, token, size]
+        scores = (query / math.sqrt(query.shape[-1])) @ key.transpose(1, 2)
+        mixed.append((scores.softmax(dim=-1) @ value).transpose(0, 1))
+    return torch.cat(mixed).to(parts.dtype)
 
 
 def _attend_together(cells: Tensor, mask: Tensor, parts: Tensor) -> Tensor:

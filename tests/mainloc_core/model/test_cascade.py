@@ -187,7 +187,7 @@ def test_the_encoder_is_bert_and_its_merged_adapter_gives_what_it_learned(tiny_b
 def test_attention_as_a_gpu_does_it_ignores_the_padding():
     parts, mask = torch.randn(5, 3, 2, 4), torch.tensor([[True, True, False], 3 * [True]])
     together = bert._attend_together(torch.tensor([0, 1, 3, 4, 5]), mask, parts)
-    torch.testing.assert_close(together, bert._attend_one_by_one([2, 3], parts))
+    torch.testing.assert_close(together, bert._attend_one_by_one([2, 3], torch.float32, parts))
 
 
 def test_bert_learns_as_an_entity_tagger(tiny_bert):
