@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_BLOCK, _ROW_STEP, _MOST_ROWS = 64, 128, 2048  # each shape is compiled, so there are few
+_BLOCK, _ROW_STEP, _MOST_ROWS = 64, 128, 4096  # each shape is compiled, so there are few
 
 
 class Dense(nn.Linear):
