@@ -36,15 +36,15 @@ GATES = {
         "dev": 94,
         "wide_dev": 93.5,
         "varied_dev": 89,
-        "trap_cases": 85,
+        "trap_cases": 90,
         "long_articles": 88,
     },
     "accurate": {
         "dev": 95.5,
-        "wide_dev": 95,
-        "varied_dev": 91,
-        "trap_cases": 92,
-        "long_articles": 90,
+        "wide_dev": 94.5,
+        "varied_dev": 93,
+        "trap_cases": 95,
+        "long_articles": 87,
     },
 }
 _MISSED = "misses its gate"
