@@ -6,7 +6,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from mainloc_core.archive.chinese import chinese_in
+from mainloc_core.archive.chinese import are_alike, chinese_in, is_prose
 from mainloc_core.archive.column_names import role_of
 from mainloc_core.archive.records import LONGEST_ARTICLE, BadArticleError
 
@@ -65,13 +65,15 @@ def as_json(value: Any) -> str:
 
 
 def _paragraphs(value: Any) -> list[str]:
-    """Of an object, such as {"index": 0, "sentence": ...}, only the longest text counts."""
+    """Of an object, such as {"index": 0, "sentence": ...}: the longest text, and other prose."""
     if isinstance(value, list | tuple):
         return [paragraph for part in value for paragraph in _paragraphs(part)]
     if isinstance(value, dict):
         texts = [(key, "\n".join(_paragraphs(part))) for key, part in value.items()]
         worded = [text for key, text in texts if chinese_in(text) or role_of(str(key)) == "body"]
-        return _paragraphs(max(worded, key=len, default=""))
+        longest = max(worded, key=len, default="")
+        others = {text for text in worded if is_prose(text) and not are_alike(text, longest)}
+        return [text for text in dict.fromkeys(worded) if text in others or text == longest != ""]
     return [value] if value and isinstance(value, str) else []
 
 

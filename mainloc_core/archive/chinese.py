@@ -5,6 +5,7 @@ from functools import cache
 from itertools import filterfalse
 
 _SENTENCE_END = re.compile(r"[。！？]")
+_NOT_CHINESE = re.compile(r"<[^<>]*>|[^\u4e00-\u9fff]")
 _SHORTEST_SENTENCE, _LONGEST_LABEL = 8, 50  # in Chinese characters
 # Found early in nearly all sound text, and seldom made by a wrong decoding.
 _SIGN_OF_SENSE = re.compile(r"[，。、的]")
@@ -32,6 +33,16 @@ def is_prose(text: str) -> bool:
     return amount > _LONGEST_LABEL or (
         amount >= _SHORTEST_SENTENCE and _SENTENCE_END.search(text) is not None
     )
+
+
+def only_chinese(text: str) -> str:
+    return _NOT_CHINESE.sub("", text)
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether either has the other's first words, as one text has with and without markup."""
+    one, other = only_chinese(one), only_chinese(other)
+    return one[:10] in other or other[:10] in one
 
 
 def is_garbled(text: str) -> bool:

@@ -16,8 +16,8 @@ _USUAL_NAMES = {
     "title": """title headline contenttitle newstitle articletitle subject
         标题 新闻标题 文章标题 题目 题名 篇名 文章名称""",
     "body": """body content text contents article fulltext maintext newscontent articlecontent
-        articlebody bodytext paragraphs html sentence
-        正文 内容 内文 全文 文本 新闻内容 新闻正文 文章内容 微博正文""",
+        articlebody bodytext paragraphs html sentence sentences
+        正文 内容 内文 全文 文本 新闻内容 新闻正文 文章内容 微博正文 段落""",
     "summary": "summary description abstract desc 摘要 简介 描述 intro digest 导语",
     "date": """published publishtime publishdate publishedat publisheddate publishedtime pubdate
         pubtime datepublished 发布时间 发布日期 发表时间
@@ -45,7 +45,7 @@ _QUALIFIED_RANK = 100
 _NAME_PARTS = re.compile(r"[/|(（\[]|-(?=[^\x00-\x7f])")  # 标题/微博内容, Title-题名, 正文(全文)
 is_beside_the_article = re.compile(
     r"comment|replies|user|author|related|recommend|keyword|tags|attachment"
-    r"|image|photo|img|cover|thumb|avatar"
+    r"|image|photo|img|cover(?!age)|thumb|avatar"
     r"|评论|用户|作者|备注|关键|标签|相关|推荐|附件|声明",
     re.I,
 ).search
@@ -87,6 +87,11 @@ def _role_and_rank(name: str) -> tuple[str | None, int]:
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> str | None:
     return _role_and_rank(name)[0] if len(name) <= LONGEST_NAME and "://" not in name else None
+
+
+def is_usual_name(name: str) -> bool:
+    """As 正文 and 正文（续） are. One with a word added, such as `clean_text`, may be a copy."""
+    return simplified(re.split("[(（]", name)[0]) in USUAL_NAMES
 
 
 def keys_for(role: str, keys: Collection[str]) -> list[str]:

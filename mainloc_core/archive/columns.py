@@ -6,6 +6,7 @@ two fit, or if another column holds far more of the text.
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import date
 from itertools import islice
 from statistics import fmean
 from typing import Any
@@ -13,19 +14,19 @@ from typing import Any
 import msgspec
 
 from mainloc_core.archive.cells import any_text, article_text, cell_text, unwrapped
-from mainloc_core.archive.chinese import chinese_in, is_prose
+from mainloc_core.archive.chinese import are_alike, chinese_in, is_prose, only_chinese
 from mainloc_core.archive.column_names import (
-    USUAL_NAMES,
     Columns,
     choose_columns,
     is_beside_the_article,
+    is_usual_name,
     keys_for,
     named_column,
     parent_of,
     role_of,
     simplified,
 )
-from mainloc_core.archive.dates import read_date
+from mainloc_core.archive.dates import day_of, read_date
 from mainloc_core.archive.options import NO_COLUMN, ReadOptions
 from mainloc_core.archive.records import BadArticleError, Fields, NotNewsError
 from mainloc_core.errors import UnreadableFileError
@@ -39,8 +40,8 @@ _FLAG = "name the text with --body-column, by name or by position from 1"
 _DATE_PARTS = [re.compile(end, re.I) for end in ("year$|年份?$", "month$|月份?$", "da(y|te)$|日")]
 _WRITTEN_DATE = re.compile(r"(?!.*://|.{40}|[\d.]+$).*\d{4}")
 _WHOLE_PAGE = re.compile(r"\s*<(!doctype|html)", re.I)
-_NOT_CHINESE = re.compile(r"<[^<>]*>|[^\u4e00-\u9fff]")
 _NAMES_TIME = re.compile("date|time|^day$|^ts$|日期|时间|時間", re.I)
+_MAY_BE_ANOTHER_TIME = ("timestamp", "updated", "更新时间")
 _ANOTHER_TIME = re.compile("crawl|scrap|fetch|download|update|modif|edit|采集|抓取|爬取|入库", re.I)
 _ARTICLE_LINK = re.compile(r"https?://[^/\s]+/(?!.*\.(jpe?g|png|gif|webp|mp[34]))\S*\d\S*$", re.I)
 _OUTLET = re.compile(r".{1,20}(报|報|网|網|通讯社|新华社|电视台|发布)$")
@@ -56,12 +57,13 @@ class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
     """What a file's first records have shown, beyond the names of its columns.
 
     `found` pairs roles with keys. `others` stood beside the text, so they are something else.
-    `date_parts` are joined to make the date.
+    `date_parts` are joined to make the date. `fuller` is nested, and the body is its preview.
     """
 
     found: tuple[tuple[str, str | None], ...] = ()
     others: tuple[str, ...] = ()
     date_parts: tuple[str, ...] = ()
+    fuller: str = ""
 
     @classmethod
     def of(cls, sample: Sequence[Fields], options: ReadOptions) -> "ColumnChoice":
@@ -79,7 +81,7 @@ class ColumnChoice(msgspec.Struct, frozen=True, array_like=True):
         if len(options.body_columns) > 1:
             keys = filter(None, (named_column(tuple(fields), n) for n in options.body_columns))
             return "\n".join(filter(None, (article_text(fields[key]) for key in keys)))
-        body = fields.get(columns.body or "")
+        body = (self.fuller and fields.get(self.fuller)) or fields.get(columns.body or "")
         if not any_text(body).isascii() or (options.body_column and columns.body):
             return body
         taken = {*columns[:-1], *map(parent_of, fields)}
@@ -118,8 +120,13 @@ class _Column:
 
     def differs_from(self, other: "_Column") -> bool:
         """Whether some record has both, and not as the same words with and without markup."""
-        words = ([_NOT_CHINESE.sub("", text) for text in each.texts] for each in (self, other))
-        return any(a[:10] not in b and b[:10] not in a for a, b in zip(*words, strict=True))
+        return not all(map(are_alike, self.texts, other.texts))
+
+    def continues(self, body: "_Column") -> bool:
+        """Whether each of its texts starts as the body does, and has more to say."""
+        pairs = [(own, text) for own, text in zip(self.texts, body.texts, strict=True) if own]
+        words = (map(only_chinese, pair) for pair in pairs)
+        return bool(pairs) and all(a[:20] == b[:20] and len(a) > len(b) for a, b in words)
 
     def is_title_of(self, body: "_Column") -> bool:
         """A line of its own for each record, many of whose words come again in the body."""
@@ -158,7 +165,9 @@ class _Sample:
         body = self._body()
         unnamed = [each for each in self._spare if each is not body and not role_of(each.key)]
         dates = () if "date" in flags else self._date(unnamed)
-        found: dict[str, str | None] = {"body": body.key} if body else {}
+        found: dict[str, str | None] = {}
+        if body and not self._stands_in(body):
+            found["body"] = body.key
         if body and not (by_name.title or "title" in flags):
             lines = sorted((c for c in unnamed if c.is_title_of(body)), key=lambda c: -c.chinese)
             if titles := self._only("title", _distinct(lines)):
@@ -178,7 +187,10 @@ class _Sample:
             found["date"] = dates[-1]
         text = body.key if body else by_name.title or ""
         others = keys_in([fields for fields in self._records if fields.get(text)]) or self._keys
-        return ColumnChoice(tuple(found.items()), others, dates if len(dates) > 1 else ())
+        nested = [each for each in self._spare if parent_of(each.key) and "body" not in flags]
+        fuller = (each.key for each in nested if body and each.continues(body))
+        parts = dates if len(dates) > 1 else ()
+        return ColumnChoice(tuple(found.items()), others, parts, next(fuller, ""))
 
     def _body(self) -> _Column | None:
         title, body = (self._all.get(key or "") for key in self._by_name[1:3])
@@ -195,9 +207,18 @@ class _Sample:
         if not (body or title or self._doubts):
             problem = self._with_columns(f"no column has a usual name for the text; {_FLAG}")
             raise UnreadableFileError(problem) if held else NotNewsError(problem)
+        if not (body or held):  # with no other text, even comments may be it
+            held = [c for c in self._all.values() if c is not title and c.mostly(is_prose)]
         if held and held[0].chinese > _FAR_MORE * sum(c.chinese for c in (title, body) if c):
             self._doubts.append(f"most of the Chinese is in the column {held[0].key}; {_FLAG}")
         return body
+
+    def _stands_in(self, body: _Column) -> bool:
+        """A summary, where the sample has no other text, yields to any that later records have."""
+        named = self._all.get(self._by_name.body or "")
+        return role_of(body.key) == "summary" and bool(
+            named and (named is body or not named.filled)
+        )
 
     def _bodies(self, held: list[_Column]) -> list[_Column]:
         """Those that fit, of the columns that hold Chinese. A summary yields to any fuller text."""
@@ -205,7 +226,7 @@ class _Sample:
         keys = [each.key for each in held if parent_of(each.key) == level]
         usual, summaries = ([self._all[k] for k in keys_for(r, keys)] for r in ("body", "summary"))
         summary = max((each.chinese for each in summaries), default=0)
-        usual = usual[:1] + [each for each in usual[1:] if simplified(each.key) in USUAL_NAMES]
+        usual = usual[:1] + [each for each in usual[1:] if is_usual_name(each.key)]
         texts = [each for each in usual if _FAR_MORE * each.chinese > summary]
         texts = texts or [each for each in held if each in summaries or each.mostly(is_prose)]
         if not texts and all(key.startswith("#") for key in self._keys):
@@ -217,6 +238,8 @@ class _Sample:
     def _date(self, unnamed: list[_Column]) -> tuple[str, ...]:
         """The first usual column, or set of parts, that mostly parses; or else the best."""
         usual = [k for k in keys_for("date", self._all) if not is_beside_the_article(k)]
+        vague = [self._all[key] for key in usual if simplified(key) in _MAY_BE_ANOTHER_TIME]
+        usual = [key for key in usual if self._all[key] not in vague]
         named = (filter(part.search, self._keys) for part in _DATE_PARTS)
         parts = tuple(filter(None, (min(keys, key=len, default="") for keys in named)))
         for keys in [*zip(usual), parts] if parts[1:] else zip(usual):
@@ -224,14 +247,18 @@ class _Sample:
                 return keys
         # A count or an id may parse as a date, and so may a link or a text.
         others = [c for c in unnamed if _NAMES_TIME.search(c.key) or c.mostly(_WRITTEN_DATE.match)]
-        counts = {c: self._dated([c.key]) for c in others if not _ANOTHER_TIME.search(c.key)}
+        others = [each for each in others if not _ANOTHER_TIME.search(each.key)] + vague
+        counts = {each: self._dated([each.key]) for each in others}
         most = max([*counts.values(), *(self._dated([key]) + 1 for key in usual), 1])
         best = [each for each in counts if counts[each] == most]
-        rivals = [c for c in best if [t[:10] for t in c.texts] != [t[:10] for t in best[0].texts]]
+        rivals = [each for each in best if self._days(each.key) != self._days(best[0].key)]
         return tuple(each.key for each in self._only("date", best[:1] + rivals))
 
     def _dated(self, keys: Sequence[str]) -> int:
         return sum(read_date(_joined(fields, keys)) is not None for fields in self._records)
+
+    def _days(self, key: str) -> list[date | None]:
+        return [day_of(read_date(_joined(fields, [key]))) for fields in self._records]
 
     def _only(self, role: str, fitting: list[_Column]) -> list[_Column]:
         if len(fitting) > 1:

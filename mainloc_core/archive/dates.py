@@ -32,7 +32,7 @@ _DAYS = [
     )
 ]
 _CLOCK = re.compile(
-    r"(?P<half>凌晨|早上|上午|中午|下午|晚上)? ?(?<!\d)(?P<hour>\d\d?)"
+    r"(?P<half>凌晨|早上|上午|中午|下午|晚[上间間]?)? ?(?<!\d)(?P<hour>\d\d?)"
     r"(?:[:时時点](?P<minute>\d\d?)(?:[:分](?P<second>\d\d?)(?:[.,]\d+)?)?[分秒]?|[时時点])"
     r" ?(?P<meridiem>[AP]M\b)?",
     re.I,
@@ -70,6 +70,11 @@ def read_date(value: Any) -> int | None:
         return None
 
 
+def day_of(published: int | None) -> date | None:
+    """The day in China of what `read_date` gave."""
+    return None if published is None else (_EPOCH_IN_CHINA + timedelta(0, 0, published)).date()
+
+
 def year_of(published: int | None) -> int:
     """The year in China of what `read_date` gave, or 0."""
     return 0 if published is None else (_EPOCH_IN_CHINA + timedelta(0, 0, published)).year
@@ -96,7 +101,7 @@ def _from_words(text: str) -> datetime:
     if not clock:
         return day
     hour, half = int(clock["hour"]), (clock["half"] or clock["meridiem"] or "").upper()
-    if half in ("下午", "晚上", "PM") or (half == "中午" and hour < 3):
+    if half.startswith(("下午", "晚", "PM")) or (half == "中午" and hour < 3):
         hour = hour % 12 + 12
     elif half in ("凌晨", "上午", "AM") and hour == 12:
         hour = 0

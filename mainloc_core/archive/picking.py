@@ -41,7 +41,7 @@ def picked(
     `is_lazy` leaves such a record's values as JSON.
     """
     decode = _decode_lazily if is_lazy else decode_strictly
-    is_joined = len(options.body_columns) > 1 or choice.date_parts
+    is_joined = len(options.body_columns) > 1 or choice.date_parts or choice.fuller
     usual: dict[tuple[str, ...], Any] = {}  # the columns, by the keys
     for row, content in records:
         fields: Any = content

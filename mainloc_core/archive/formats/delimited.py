@@ -12,7 +12,7 @@ from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.records import LONGEST_ARTICLE, LONGEST_RECORD
 from mainloc_core.errors import UnreadableFileError
 
-_DELIMITERS, _IN_PROSE = ",\t;|", ",;"
+_DELIMITERS, _IN_PROSE = ",\t;|\x01", ",;"  # the last is Hive's
 _VALUE = re.compile(r'\s*([!-~]+|\d[-\d/.:年月日 ]+|".*")\s*')  # an id, a link, a date, or quoted
 _LONGEST_HEADER, _FEWEST_ROWS, _SEEN_AT_A_CUT = 4000, 4, 1 << 17
 

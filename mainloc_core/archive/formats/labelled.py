@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from mainloc_core.archive.chinese import is_prose
+from mainloc_core.archive.chinese import chinese_in, is_prose
 from mainloc_core.archive.column_names import role_of
 from mainloc_core.archive.decoding import Text
 from mainloc_core.archive.formats.tables import TEXT_ROLES
@@ -23,9 +23,9 @@ _is_divider = re.compile(DIVIDER).match
 # It starts a line, perhaps after a number or in bold.
 _LABEL = re.compile(
     r"[ \u3000*]*+(?:\d{1,5}[、.．] ?)?+"
-    r"(?:[【\[]([\w \u3000-]{1,30}+)[】\]][:：]?|([\w/ \u3000-]{1,30}+)\**+[:：](?!//))\**+"
+    r"(?:[【\[{]([\w \u3000-]{1,30}+)[】\]}][:：]?|([\w/ \u3000-]{1,30}+)\**+[:：](?!//))\**+"
 )
-_TITLE = re.compile(r"(?:[题題]|itle)[*:：】\]]")  # a quick test, since most texts have no labels
+_TITLE = re.compile(r"(?:[题題]|itle)[*:：】\]}]")  # a quick test, since most texts have no labels
 
 
 class LabelledPart(NamedTuple):
@@ -63,8 +63,9 @@ def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     counts = Counter(part.name for part in _parts(text.opening.splitlines(True)))
     first = next((name for name in counts if counts[name] > 1), "")
     parts = _parts(text.lines())
-    if next(parts).text:
-        yield 0, Skip("the text before record 1", "it has no label")
+    if unread := next(parts).text:
+        read = chinese_in(text.opening) - chinese_in(unread)
+        yield 0, Skip.of_text("the text before record 1", chinese_in(unread), read)
     article: list[LabelledPart] = []
     row, seen, restart = 1, set[str](), 0
     for part in parts:
@@ -96,18 +97,29 @@ def _parts(lines: Iterable[str]) -> Iterator[LabelledPart]:
     yield part
 
 
+def _amid_prose(parts: Sequence[LabelledPart]) -> range:
+    """The positions of those with some of the article's text both above and below their labels."""
+    roles = [role_of(part.name) for part in parts]
+    over_prose = [n for n, part in enumerate(parts) if is_prose("".join(part.lines[1:]))]
+    starts = [roles.index("body")] if "body" in roles else over_prose
+    return range(starts[0] + 1, over_prose[-1] + 1) if over_prose else range(0)
+
+
 def _fields_of(parts: Sequence[LabelledPart]) -> Fields:
-    """Once the text has begun, only a one-line part with a new role stands apart from it."""
+    """Once the text has begun, only a part with a new role, after its end, stands apart from it."""
     fields: Fields = {}
     roles: set[str | None] = set()
     body, lines = "body", list[str]()
-    for part in parts:
+    amid = _amid_prose(parts)
+    for number, part in enumerate(parts):
         role, (own, _, below) = role_of(part.name), part.text.partition("\n")
+        is_amid_prose = number in amid and role not in TEXT_ROLES
         is_within_body = "body" in roles and (role in {*roles, None} or below)
         if role == "body" and role not in roles:
             body, lines = part.name, [*part.lines]
-        elif is_within_body or (not role and is_prose(own)):
+        elif is_amid_prose or is_within_body or (not role and is_prose(own)):
             lines += part.written, *part.lines
+            continue
         elif role == "summary":
             fields[part.name] = part.text
         else:

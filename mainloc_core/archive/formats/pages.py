@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from mainloc_core.archive.content import stream_of
+from mainloc_core.archive.dates import day_of, read_date
 from mainloc_core.archive.decoding import Text, encoding_of
 from mainloc_core.archive.formats.plain_texts import titled
 from mainloc_core.archive.options import ReadOptions
@@ -32,11 +33,18 @@ _DATE_SEARCH = {"original_date": True, "extensive_search": False}
 _MISLEADING_TAG = re.compile(r"</(?:html|body)\s*>|<base\s[^<>]*>", re.I)
 # The library falls back on the whole page when an article is short, as Chinese ones are.
 _LINKS_WITH_NO_SENTENCE = """//*[self::div or self::ul or self::table or self::tr][count(.//a) > 2]
-    [not(.//text()[not(ancestor::a)][contains(., '。') or string-length(normalize-space())>80])]"""
+    [not(.//text()[not(ancestor::a)]
+        [translate(., '。！？', '') != . or string-length(normalize-space()) > 80])]"""
+# Names for <meta>. China's standard for government sites has ArticleTitle and PubDate.
+_PUBLISHED = ("article:published_time", "datepublished", "pubdate", "publishdate")
 _TITLE_PARTS = re.compile(r"\s*[_|｜]\s*|\s[-–—]+\s|-+(?=\D{2,12}$)")
 _SITE_NAME = re.compile(r".{0,12}(网|網|网站|在线|政府|频道|日报|晚报|门户)")
-_TIME = re.compile(r"\d{4}[-/年]\d\d?[-/月]\d\d?(?:日 ?| )\d\d?:\d\d")
-_SOURCE = re.compile(r"[来來]源\s*[:：]\s*(\w{2,20}?[报報网網社台])(?![报報网網社台])")
+_TIME = re.compile(
+    r"\d{4}[-/年]\d\d?[-/月]\d\d?(?:日 ?| )\d\d?:\d\d(:\d\d)?( ?([AP]M|GMT|UTC)([-+][\d:]+)?)?"
+)
+_SOURCE = re.compile(
+    r"(?<![片料据據])[来來]源\s*[:：]\s*(\w{2,20}?[报報网網社台])(?![报報网網社台])"
+)
 _BYLINE = 100  # characters below the title
 
 
@@ -119,6 +127,8 @@ def article_in_page(entry: Entry) -> Entry:
         if (tree := load_html(html)) is None:
             return entry
         stated, text = (tree.findtext(".//title") or "").strip(), tree.xpath("string(//body)")
+        headings = [each.text_content().strip() for each in tree.iter("h1")]
+        meta = {_name_of(each): each.get("content") for each in tree.iter("meta")}
         found: Any = bare_extraction(
             tree,
             url=entry.id,
@@ -131,21 +141,36 @@ def article_in_page(entry: Entry) -> Entry:
         return replace(entry, fault=printable(f"broken page: {error!r}"))
     if found is None:
         return entry
-    title = _headline(found.title or stated, stated)
+    title = meta.get("articletitle") or _headline(found.title or stated, stated, headings)
     byline = " ".join(text.partition(title or "\n")[2][: 50 * _BYLINE].split())[:_BYLINE]
     # The library gives the day as it is written, which in UTC may not be China's.
     time = re.search(rf"{found.date}T[\d:.]+(Z|[+-]\d\d:?\d\d)", html) or _TIME.search(byline)
+    published = next(filter(read_date, map(meta.get, _PUBLISHED)), None)
     source = _SOURCE.search(byline)
     site = found.hostname if re.search("版[权權]|©", found.sitename or "©") else found.sitename
     entry.id = entry.url = entry.id or found.url
-    entry.date = time[0] if time else found.date or entry.date
+    entry.date = _date(published, time[0] if time else found.date) or entry.date
     entry.outlet = source[1] if source else site or entry.outlet
     return replace(entry, title=title, body=found.text)
 
 
-def _headline(found: str, stated: str) -> str:
+def _name_of(meta: Any) -> str:
+    return str(meta.get("property") or meta.get("name") or meta.get("itemprop")).lower()
+
+
+def _date(declared: str | None, seen: str | None) -> str | None:
+    """What the page shows may give the time of the declared day, but not another day."""
+    is_same_day = day_of(read_date(declared)) == day_of(read_date(seen))
+    return seen if not declared or (is_same_day and ":" not in declared) else declared
+
+
+def _headline(found: str, stated: str, headings: list[str]) -> str:
     """The library takes the only <h1>, even a logo, or else <title> with the site's name in it."""
-    parts = _TITLE_PARTS.split(stated)
+    if stated in headings and not _SITE_NAME.fullmatch(stated):
+        return stated
+    parts = list(filter(None, _TITLE_PARTS.split(stated)))
     own = next((part for part in parts if not _SITE_NAME.fullmatch(part)), found)
-    is_logo = _SITE_NAME.fullmatch(found) or (found in parts and len(found) < len(own))
-    return own if own and (is_logo or found == stated) else found
+    if [found] == parts[:1] and len(found) > len(own):
+        return found  # a headline may end as a site's name does: 三名逃犯落网
+    is_logo = own not in found and any(part in found and len(part) < len(own) for part in parts)
+    return own if is_logo or _SITE_NAME.fullmatch(found) or found == stated else found

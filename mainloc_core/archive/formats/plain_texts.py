@@ -19,9 +19,9 @@ _ONE_BLANK, _TWO_BLANKS = (re.compile(rf"^([^\S\n]*\n){{{n}}}(?=.*\S)", re.M) fo
 _HEADLINE = re.compile(r"(?!\s)(?:[^\u4e00-\u9fff]*+[\u4e00-\u9fff]){6}")
 _NUMBERED = re.compile(r"\W?[一二三四五六七八九十]+[、）)]")
 _LIKE_PROSE = re.compile(r"\n*+(\s|\W?\d+[、）).．]|.*，|.{,3}：|.*？\s*\n)")
-# Long, or not indented and starting as news does: with a dateline, or by saying when.
+# Long, or not indented and starting as news does: with a 【headline】, a dateline, or when it was.
 _ARTICLE_LINE = re.compile(
-    r".{250}|(?!\s)[^。]{,24}?([社报報网網] ?[电電讯訊]|[近昨今\d][日天晚]|日前)"
+    r".{250}|【[^】]{8,}】.|(?!\s)[^。]{,24}?([社报報网網] ?[电電讯訊]|[近昨今\d][日天晚]|日前)"
 )
 # A line with a day in it, such as `来源：某报 时间：2024年8月1日`, or with only a link.
 _DATE = r"^(?!.*[，。]|.*://|.{60}).*\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d.*"
@@ -84,7 +84,17 @@ def block_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     if text.opening.lstrip().startswith(("#", "---")) and len(_HEADING.findall(text.opening)) > 1:
         return markdown_records(text, options)
     blocks = filter(str.strip, _blocks(text.lines(), _parting_of(text.opening.lstrip())))
-    return enumerate(map(_dated, map(titled, blocks)), 1)
+    return enumerate(map(_block_fields, blocks), 1)
+
+
+def _block_fields(block: str) -> Fields:
+    """A link or a date above the title is the article's."""
+    details = {}
+    first, _, rest = block.strip().partition("\n")
+    while rest and (detail := _DETAIL.fullmatch(first)):
+        details[str(detail.lastgroup)], block = detail[detail.lastindex or 0], rest
+        first, _, rest = block.strip().partition("\n")
+    return _dated(titled(block)) | details
 
 
 def check_is_one_article(opening: str) -> None:

@@ -90,10 +90,10 @@ class Table:
                 yield row, self._odd_record(row, cells)
 
     def _use_header(self, cells: RowCells) -> None:
-        """A column with no name, or with one that is taken, goes by its position."""
+        """A column with no name goes by its position, which is added to a name that is taken."""
         header, names = _stripped(cells), dict[str, None]()
         for position, name in enumerate(header, 1):
-            names[name if name and name not in names else f"#{position}"] = None
+            names[f"{name}(#{position})" if name in names else name or f"#{position}"] = None
         self.header, self._names = header, list(names)
         self._needed = _width_of(header) or len(cells)
         self._known = USUAL_NAMES.union(filter(None, header))

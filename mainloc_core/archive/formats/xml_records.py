@@ -93,7 +93,6 @@ def _record_tag(start: bytes, options: ReadOptions) -> str:
 
 
 def _fields_of(element: Element) -> Fields:
-    """Children with one name are paragraphs."""
     fields: Fields = {_name_of(name): value for name, value in element.attrib.items()}
     if element.text and not element.text.isascii() and element.text.strip():
         fields["text"] = _text_in(element)
@@ -109,8 +108,13 @@ def _fields_of(element: Element) -> Fields:
         elif key in _ABOUT_THE_RECORD:
             fields = _fields_of(child) | fields
         else:
-            fields[key] = f"{fields[key]}\n{value}" if fields.get(key) else value
+            _add(fields, key, value)
     return fields
+
+
+def _add(fields: Fields, key: str, value: str) -> None:
+    """Elements with one name are paragraphs."""
+    fields[key] = f"{fields[key]}\n{value}" if fields.get(key) else value
 
 
 def _text_in(element: Element) -> str:
@@ -153,14 +157,15 @@ def doc_records(text: Text, options: ReadOptions) -> Iterator[Record]:
 def _doc_fields(doc: str) -> Fields | Fault:
     if not doc.lstrip()[:1].isascii():  # text, perhaps with links in it
         return {"text": doc}
-    fields, position = {}, 0
+    fields, position = dict[str, str](), 0
     while opening := _FIELD_START.search(doc, position):
         position = doc.find(f"</{opening[1]}>", opening.end())
         if position < 0:
             return Fault.of(f"broken <doc>: <{opening[1]}> is never closed", doc.strip())
         value = doc[opening.end() : position].strip("\n")
         if value.lstrip().startswith("<![CDATA["):
-            fields[opening[1]] = value.strip().removeprefix("<![CDATA[").removesuffix("]]>")
+            value = value.strip().removeprefix("<![CDATA[").removesuffix("]]>")
         else:
-            fields[opening[1]] = _ESCAPE.sub(lambda escape: html.unescape(escape[0]), value)
+            value = _ESCAPE.sub(lambda escape: html.unescape(escape[0]), value)
+        _add(fields, opening[1], value)
     return fields or {"text": doc}
