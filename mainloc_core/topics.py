@@ -21,7 +21,7 @@ from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UnreadableFileError, UsageError
 from mainloc_core.output.settings import Topics
 from mainloc_core.storage import Location, canonical
-from mainloc_core.text.folding import CODE_COUNT, fold_codes, printable
+from mainloc_core.text.folding import CODE_COUNT, FULL_WIDTH_SHIFT, fold_codes, printable
 
 _PATTERN_HEADERS = ("regex", "pattern", "keywords", "关键词", "表达式", "正则", "正则表达式")
 _NAME_AND_REST = re.compile(r"((?:\{[\d,]*\}|[^=＝,;\t])*)(.?)(.*)", re.DOTALL)
@@ -32,6 +32,10 @@ _TOKEN = re.compile(rf"{_ESCAPE}|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{{[\d,]+\}}
 _TOKEN_IN_CLASS = re.compile(rf"{_ESCAPE}|\[:\w+:\]|[^\\]-[^\\]|.")
 # RE2's own take in nothing but ASCII.
 _CLASSES = {"d": "0-9０-９", "s": r"\s\xa0\x{3000}", "w": "0-9０-９a-zａ-ｚ_㐀-鿿"}
+_SYNTAX, _SYNTAX_IN_CLASS = ".^$|?*+()[]{}", "^-"
+_QUOTED, _ASCII_RANGE = re.compile(r"\\\\|\\Q(.*?)(?:\\E|$)"), re.compile("[!-~]-[!-~]")
+# Folding keeps these apart, as both scripts have both. A topic must still find 乾旱 by 干旱.
+_ALSO_WRITTEN = ("干乾", "复覆", "了瞭", "划画", "着著", "借藉", "苏甦")
 
 
 def read_topics(flags: Iterable[str], file: Location | None) -> Topics:
@@ -114,6 +118,8 @@ def _fault_of(name: str, pattern: str) -> str:
         return "a name has no ; or | in it, and both it and its pattern must be text"
     if "｜" in pattern.replace("\\｜", ""):
         return r'write the half-width | for "or", or \｜ for that sign itself'
+    if re.search(r"[^\x00-\x7f] \||(?<!\\)\| [^\x00-\x7f]", pattern):
+        return "a space beside | would be sought too; take it out"
     if any(int(count) > _MOST_REPEATS for count in _COUNT.findall(pattern)):
         return f"a repeat counts up to {_MOST_REPEATS}; for any number, write *"
     try:
@@ -136,11 +142,17 @@ def _in_either_script(pattern: str) -> str:
 
     def widened(token: str) -> str:
         if token.startswith("[") and len(token) > 2:
-            return f"[{''.join(map(_members, _TOKEN_IN_CLASS.findall(token[1:-1])))}]"
-        members = _members(token)
+            inside = _TOKEN_IN_CLASS.findall(token[1:-1])
+            return f"[{''.join(t if t in _SYNTAX_IN_CLASS else _members(t) for t in inside)}]"
+        if token in (r"\D", r"\S", r"\W"):
+            return f"[^{_members(token.lower())}]"
+        members = token if token in _SYNTAX else _members(token)
         return token if members == token else f"[{members}]"
 
-    tokens = _TOKEN.findall(pattern)
+    escaped = _QUOTED.sub(
+        lambda found: found[0] if found[1] is None else re.escape(found[1]), pattern
+    )
+    tokens = _TOKEN.findall(escaped)
     return pattern if "[" in tokens else "".join(map(widened, tokens))  # left for RE2 to refuse
 
 
@@ -150,9 +162,11 @@ def _members(token: str) -> str:
         return rf"\x{{{token[2:]}}}"
     if token.startswith("\\") and token[1:] in _CLASSES:
         return _CLASSES[token[1:]]
+    if _ASCII_RANGE.fullmatch(token):
+        return token + "-".join(chr(ord(end) + FULL_WIDTH_SHIFT) for end in token[::2])
     character = token.removeprefix("\\")
-    is_literal = len(character) == 1 and (token.isalnum() or not token.isascii())
-    if not is_literal or ord(character) >= CODE_COUNT:
+    is_escape = character != token and character.isascii() and character.isalnum()
+    if len(character) != 1 or is_escape or character == " " or ord(character) >= CODE_COUNT:
         return token
     forms = np.flatnonzero(_folded() == _folded()[ord(character)])
     return "".join(rf"\x{{{code:x}}}" for code in forms.tolist())
@@ -160,4 +174,7 @@ def _members(token: str) -> str:
 
 @cache
 def _folded() -> np.ndarray:
-    return fold_codes("".join(map(chr, range(CODE_COUNT))))
+    folded = fold_codes("".join(map(chr, range(CODE_COUNT))))
+    for usual, other in map(fold_codes, _ALSO_WRITTEN):
+        folded[folded == other] = usual
+    return folded

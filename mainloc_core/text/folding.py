@@ -15,7 +15,7 @@ SIMPLIFIED_TABLE = Path(__file__).parent / "simplified.tsv"
 CODE_COUNT = 0x10000
 BOUNDARY = "\n"
 _UNKNOWN = 0xFFFD
-_FULL_WIDTH_SHIFT = 0xFEE0
+FULL_WIDTH_SHIFT = 0xFEE0
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 # Text from PDFs has radicals in place of the characters that look the same. Unicode maps the
 # Kangxi radicals and the compatibility ideographs, but not the simplified radicals.
@@ -29,7 +29,7 @@ Codes = NDArray[np.uint16]
 @cache
 def _folding_table() -> Codes:
     table = np.arange(CODE_COUNT, dtype=np.uint16)
-    table[0xFF01:0xFF5F] -= _FULL_WIDTH_SHIFT
+    table[0xFF01:0xFF5F] -= FULL_WIDTH_SHIFT
     table[(table >= ord("A")) & (table <= ord("Z"))] += ord("a") - ord("A")
     table[0xD800:0xE000] = table[-1] = _UNKNOWN
     table[[code for code in range(0x3001) if chr(code).isspace()]] = ord(" ")

@@ -32,11 +32,21 @@ def test_topics_are_found_in_the_title_or_the_body_and_named_in_their_order():
         (r"\x{7532}\p{Han}=\x41", "甲乙=A"),
         ("[^河]道", "街道"),
         ("😀", "好😀"),
+        ("干旱", "乾旱"),
+        ("復甦", "复苏"),
+        (r"2\.5%", "２．５％"),
+        ("[A-Z][0-9]股", "Ａ１股"),
+        (r"\Q(污染)\E", "（汙染）"),
     ],
 )
 def test_a_pattern_is_found_in_either_script_and_width(pattern, text):
     assert is_found(pattern, text)
     assert not is_found(pattern, "河道 a 1")
+
+
+def test_a_chinese_character_is_a_word_character_and_nothing_else():
+    assert is_found(r"污染\W", "污染。")
+    assert not is_found(r"污染\W", "污染源")
 
 
 def test_a_pattern_that_would_backtrack_for_ever_ends():
@@ -51,6 +61,7 @@ def test_a_pattern_that_would_backtrack_for_ever_ends():
         ("甲|乙=污染", "no ; or"),
         ("甲=污染|", "every article"),
         ("甲=污染｜雾霾", "half-width"),
+        ("甲=污染 | 雾霾", "a space beside"),
         ("甲=(污染", "missing"),
         ("甲=[污染", "missing"),
         ("甲=污染(?!源)", "look-around"),
