@@ -161,6 +161,11 @@ class Crawler:
         name = self._some_file() if is_old else self._new_name()
         self._write(name, [*self.files.get(name, []), *records])
 
+    @property
+    def unfinished(self):
+        ending = "写到一半".encode()
+        return [name for name in self.files if (self.folder / name).read_bytes().endswith(ending)]
+
     def _write(self, name, records):
         self.files[name] = list(records)
         for record in records:
@@ -197,7 +202,8 @@ class Oracle:
         self.versions.update(crawler.records)
         held = {record.article for record in crawler.records}
         if flags.get("prune"):
-            self.unsure = (self.latest.keys() - held) & self.of_deleted_files
+            spared = self.of_deleted_files.union(*map(self.files.get, crawler.unfinished))
+            self.unsure = (self.latest.keys() - held) & spared
             self.latest = {n: r for n, r in self.latest.items() if n in held | self.unsure}
         self.corrected |= corrected
         if "forget" in flags:

@@ -30,7 +30,7 @@ _OTHER_HEADERS = {
 }
 _READ = (
     *("id", "title", *PLACE_COLUMNS, "code", "scope", "confidence", "source_file", "source_row"),
-    *("published", "weight", *TELL_AN_EXPORT),
+    *("published", "outlet", "weight", *TELL_AN_EXPORT),
 )
 _ID_HEADERS = {"id", CHINESE["id"], *_OTHER_HEADERS["id"]}
 _FORMULA_STARTS = tuple("=+-@")
@@ -48,6 +48,7 @@ class SheetCorrection(NamedTuple):
     source_row: int | None = None
     title: str | None = None
     published: int | None = None
+    outlet: str | None = None
 
 
 class SheetRow(NamedTuple):
@@ -83,6 +84,7 @@ def read_corrections(path: Location) -> list[SheetCorrection]:
                 whole_number(cells, "source_row"),
                 title,
                 read_date(cells.get("published")),
+                cells.get("outlet") or None,
             )
             correction = SheetCorrection(row, mended.id, mended.place.number, *source)
             first = corrections.setdefault((mended.id, *source), correction)

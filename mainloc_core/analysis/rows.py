@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from mainloc_core.analysis.areas import Areas
 from mainloc_core.analysis.selection import Selection
+from mainloc_core.archive.sources import MEMBER_MARK
 from mainloc_core.arrays import Flags
 from mainloc_core.errors import UsageError
 from mainloc_core.output.output import Output, open_output
@@ -41,6 +42,8 @@ class ChosenRows:
         self.undated = 0  # what the latest pass left out for want of a date
         self.searched = ["title", *self.output.kept] if selection.match else []
         self._check_topics()
+        self._unsearched_files, self._vanished = self.output.unsearched(selection.topics)
+        self._unsearched = 0  # rows of those files, in the latest pass
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """At least one, which may be empty."""
@@ -68,8 +71,12 @@ class ChosenRows:
         """
         topics = ["topics"] if self.selection.topics else []
         places = self.areas.columns if AREA in columns or self.selection.within else []
-        needed = [*columns, "published", *places, *self.searched, *topics]
+        sources = ["source_file"] if self._unsearched_files else []
+        needed = [*columns, "published", *places, *self.searched, *topics, *sources]
+        self._unsearched = 0
         for rows in self._numbered(needed, everywhere):
+            if sources:
+                rows = self._searched_rows(rows)
             is_within = np.ones(len(rows), bool)
             if places:
                 areas, is_within = self.areas.of_rows(rows)
@@ -93,6 +100,16 @@ class ChosenRows:
         """After a pass, log what a user might not expect to be missing."""
         if self.undated:
             log.warning("Left out for having no date: %s.", articles_in_words(self.undated))
+        if self._unsearched:
+            log.warning(
+                "Left out, as their files were last read before the topic was given: %s. "
+                "Give extract those files again, such as %s.",
+                articles_in_words(self._unsearched),
+                self._unsearched_files[0],
+            )
+        if self._vanished:
+            told = articles_in_words(self._vanished)
+            log.warning("No file holds %s any more, which may predate the topic.", told)
         if self.selection.added_since:
             self._tell_of_arrivals(self.selection.added_since)
         if self.searched:
@@ -101,6 +118,14 @@ class ChosenRows:
                 "--topic NAME=REGEX, and then choose --topic NAME.",
                 ", ".join(self.searched),
             )
+
+    def _searched_rows(self, rows: pa.Table) -> pa.Table:
+        """The others would count in a total as if they were off the topic."""
+        files = pc.list_element(pc.split_pattern(rows["source_file"], MEMBER_MARK), 0)
+        is_searched = pc.invert(pc.is_in(files, pa.array(self._unsearched_files)))
+        kept = rows.filter(pc.or_(is_searched, self.selection.has_topic(rows["topics"])))
+        self._unsearched += len(rows) - len(kept)
+        return kept
 
     def _tell_of_arrivals(self, since: datetime) -> None:
         unknown, arrivals = 0, set[datetime]()

@@ -129,6 +129,7 @@ class ArticleBatch:
         id_, url, written = entry.id, entry.url, entry.date
         if type(id_) is not str:
             id_ = cell_text(unwrapped(id_)) or ""
+        id_ = "" if id_.isspace() else id_
         if url is not None and not (type(url) is str and url.isascii()):
             url = printable(cell_text(unwrapped(url)) or "")
         if written and type(written) is not str:

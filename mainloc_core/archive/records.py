@@ -11,6 +11,7 @@ LONGEST_ARTICLE = 1_000_000
 LONGEST_RECORD = 16_000_000  # as stored, with escapes and other columns
 _KEPT_OF_UNPARSABLE = 60  # characters: enough to find it by, and little of its other columns
 LONGEST_NOTE = 200  # Chinese characters, such as a feed has about itself
+UNFINISHED = "unfinished; it is read once it is complete"
 
 Fields = dict[str, Any]
 
@@ -46,7 +47,7 @@ class Skip(NamedTuple):
 
     @classmethod
     def unfinished(cls, row: int, unit: str = "line") -> "Skip":
-        return cls(f"{unit} {row}", "unfinished; it is read once it is complete")
+        return cls(f"{unit} {row}", UNFINISHED)
 
     @classmethod
     def of_text(cls, part: str, unread: int, read: int) -> "Skip":

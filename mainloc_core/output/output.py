@@ -45,6 +45,15 @@ class Output:
         known = files.get(source_file) or files.get(source_file.partition(MEMBER_MARK)[0])
         return msgspec.convert(known.reading if known else {}, ReadOptions)
 
+    def unsearched(self, topics: Sequence[str]) -> tuple[list[str], int]:
+        """The files that were last read before one of the topics was given, and how many rows may
+        have vanished from their files by then."""
+        ledger = self._ledger
+        if not (since := max((ledger.late_topics.get(name, 0) for name in topics), default=0)):
+            return [], 0
+        files = [path for path, known in ledger.files.items() if known.edition < since]
+        return files, ledger.vanished.total()
+
     @property
     def rejected(self) -> ds.Dataset:
         names = [name for name in self._ledger.parts if partition_in(name) == REJECTED]

@@ -88,6 +88,7 @@ class PlaceCorrection(msgspec.Struct, frozen=True):
     source_row: int | None = None
     title: str | None = None
     published: int | None = None
+    outlet: str | None = None
 
 
 class Request(msgspec.Struct, frozen=True):

@@ -120,7 +120,7 @@ class ShardWriter:
         self.receipt.read_closely += answers.read_closely
         titles, bodies = batch.texts.plain[0::2], batch.texts.plain[1::2]
         rows, ids = batch.table(), [article.id for article in batch.rows]
-        has_id = np.array([each.has_id and not each.id.isspace() for each in batch.rows])
+        has_id = np.array([each.has_id for each in batch.rows])
         columns = {
             **dict(zip(map(inner_name, rows.column_names), rows.columns, strict=True)),
             **sketch_columns(titles, bodies),

@@ -16,7 +16,7 @@ from mainloc_core.output.folder.layout import (
     holds_articles,
     is_partition,
 )
-from mainloc_core.output.settings import Reading, Settings
+from mainloc_core.output.settings import Reading, Settings, Topics
 
 FORMAT_VERSION = 3
 READ_AGAIN = 0  # as a file's edition, since every run's is higher
@@ -82,7 +82,10 @@ class _Remembered(_Versioned):
 
 
 class Ledger(_Remembered, forbid_unknown_fields=True):
-    """`edition` goes up with each change of `fingerprint`, and a file of an older one is redone."""
+    """`edition` goes up with each change of `fingerprint`, and a file of an older one is redone.
+
+    `late_topics` has the edition of each topic that some rows may not have been searched for.
+    """
 
     fingerprint: str = ""
     edition: int = READ_AGAIN
@@ -90,6 +93,7 @@ class Ledger(_Remembered, forbid_unknown_fields=True):
     last_new: datetime | None = None  # when the latest run began that found a new article or edit
     files: dict[str, KnownFile] = {}
     failed_files: dict[str, str] = {}
+    late_topics: dict[str, int] = {}
     parts: dict[str, Part] = {}  # by their names in the folder
 
     @property
@@ -106,6 +110,14 @@ class Ledger(_Remembered, forbid_unknown_fields=True):
     @property
     def outdated_files(self) -> set[str]:
         return {path for path, known in self.files.items() if known.edition != self.edition}
+
+    def late_topics_with(self, topics: Topics, edition: int) -> dict[str, int]:
+        """What `late_topics` becomes in a run that has these topics."""
+        still = (
+            self.late_topics if self.late_topics and (self.outdated_files or self.vanished) else {}
+        )
+        new = set(topics) - set(self.settings.topics) if self.rows else ()
+        return still | {name: edition for name, _ in sorted(new)}
 
     def rows_not_from(self, model: str) -> int:
         counts = (count for part in self.parts.values() for count in part.models.items())

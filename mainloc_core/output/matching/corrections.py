@@ -1,7 +1,7 @@
 """Places that a person has given, in place of the model's."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -34,7 +34,7 @@ class Corrector:
         for correction in self._by_id.get(id_, ()):
             meant = _meant(correction, articles)
             if not meant:
-                self.faults[correction.row] += " with this title and date"
+                self.faults[correction.row] += " with this title, date and source"
             elif len(meant) > 1:
                 self.faults[correction.row] = (
                     f"{len(meant):,} articles have the id {correction.id}; say which with its "
@@ -54,15 +54,19 @@ class Corrector:
 def _meant(
     correction: PlaceCorrection, articles: Sequence[MatchedArticle]
 ) -> Sequence[MatchedArticle]:
-    """Another title or day is another article, while a source may just have moved. An article
-    that has the place already is preferred, so that a sheet can be given night after night."""
+    """Another title or day is another article, while with those a source may just have moved.
+    One that has the place already is preferred, so that a sheet can be given night after night."""
 
     def is_its_day(record: IndexedRecord) -> bool:
         return day_of(record.published) == day_of(correction.published)
 
     def is_its_record(record: IndexedRecord) -> bool:
-        is_its_file = correction.source_file in (None, record.source_file)
+        file = correction.source_file or record.source_file
+        is_its_file = file == record.source_file or record.source_file.endswith(f"/{file}")
         return is_its_file and correction.source_row in (None, record.source_row)
+
+    def having(test: Callable[[IndexedRecord], bool]) -> list[MatchedArticle]:
+        return [each for each in articles if any(map(test, each.records))]
 
     def done_among(candidates: Sequence[MatchedArticle]) -> list[MatchedArticle]:
         return [each for each in candidates if _has_place(each, correction)]
@@ -71,9 +75,13 @@ def _meant(
         family = family_of(articles[0].records[0].id_hash, plain_text(correction.title))
         articles = [each for each in articles if each.records[0].family == family]
     if correction.published is not None:
-        of_that_day = [each for each in articles if any(map(is_its_day, each.records))]
-        articles = of_that_day or done_among(articles)  # a repeat may have mended its date since
-    articles = [each for each in articles if any(map(is_its_record, each.records))] or articles
+        articles = having(is_its_day) or done_among(articles)  # a repeat may have mended its date
+        articles = having(lambda record: record.published == correction.published) or articles
+    # The source comes last, as rows shift when a file is rewritten.
+    if correction.outlet:
+        articles = having(lambda record: record.outlet == correction.outlet) or articles
+    is_described = correction.title or correction.published is not None
+    articles = having(is_its_record) or (articles if is_described else done_among(articles))
     return done_among(articles) or articles
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mainloc_core.archive.discovery import Found, is_as_it_was
+from mainloc_core.archive.records import UNFINISHED
 from mainloc_core.archive.sources import MEMBER_MARK
 from mainloc_core.archive.tally import FileTally
 from mainloc_core.output.folder.blocks import read_blocks
@@ -82,6 +83,7 @@ class FileOutcomes:
             fingerprint=plan.job.fingerprint,
             edition=plan.edition,
             files=self._files,
+            late_topics=plan.ledger.late_topics_with(settings.topics, plan.edition),
             failed_files=_still_failing(plan.ledger, self._found) | self.failed,
         )
 
@@ -105,7 +107,9 @@ class FileOutcomes:
         if path in self._files:  # this file has been moved over that one
             states.reread.add(path)
         self._files[path] = known
-        if self._plan.request.prune and path not in self.failed and known.is_whole:
+        # A file that is still being copied has not lost the records that have yet to come.
+        is_arriving = path in self.tallies and UNFINISHED in self.tallies[path].skipped.values()
+        if self._plan.request.prune and known.is_whole and not (is_arriving or path in self.failed):
             states.prunable.add(path)
 
     def _cause_of_failure(self, read: Read, earlier: KnownFile | None) -> str:

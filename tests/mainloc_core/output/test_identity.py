@@ -336,3 +336,36 @@ def test_a_correction_does_not_pass_to_the_next_days_bulletin(tmp_path, inputs, 
         extract(inputs, out, corrections=fix)
         today.rename(inputs / f"day{day}.jsonl")
     assert list(rows_in(out).sort_values("published")["province"]) == ["青海省", "福建省"]
+
+
+def test_a_correction_follows_its_outlet_or_time_when_rows_shift(tmp_path, inputs, out):
+    feed = [
+        news(1, town, outlet=outlet, published=f"2024-05-01 {hour}:00")
+        for town, outlet, hour in [("厦门", "甲", 10), ("洛阳", "乙", 10), ("绵阳", "乙", 15)]
+    ]
+    extract(save(inputs / "a.jsonl", feed), out)
+    header = "id,outlet,published,source_row,province"
+    fix = sheet(
+        tmp_path, header, "1,乙,2024-05-01 10:00,2,青海省", "1,乙,2024-05-01 15:00,3,海南省"
+    )
+    extract(save(inputs / "a.jsonl", [news(2), *feed]), out, corrections=fix)
+    assert list(rows_in(out)["province"]) == ["福建省", "青海省", "海南省", "福建省"]
+
+
+def test_a_correction_by_source_alone_does_not_pass_to_another_file(tmp_path, inputs, out):
+    fix = sheet(tmp_path, "id,source_file,province", "1,a.jsonl,青海省")
+    with pytest.raises(UsageError, match="no article has the id 1 with this"):
+        extract(save(inputs / "b.jsonl", [news(1)]), out, corrections=fix)
+    save(inputs / "a.jsonl", [news(1, "洛阳市")])
+    extract(inputs, out, corrections=fix)
+    assert list(rows_in(out)["province"]) == ["青海省", "福建省"]
+
+
+def test_a_file_that_is_half_copied_is_not_pruned(today, out):
+    today.write_bytes(today.read_bytes()[:30])
+    assert (extract(today, out, prune=True).rows_pruned, len(ids_in(out))) == (0, 5)
+
+
+def test_an_id_of_spaces_is_no_id(inputs, out):
+    extract(save(inputs / "a.jsonl", [news(1, id=" "), news(1, id=None)]), out)
+    assert [bool(each.strip()) for each in rows_in(out)["id"]] == [True]

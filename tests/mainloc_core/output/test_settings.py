@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from mainloc_core import count
 from mainloc_core.errors import UsageError
 from mainloc_core.output.output import open_output
 from tests.support import articles, extract, ids_in, json_lines, news, rows_in, save
@@ -222,3 +223,17 @@ def test_the_run_counts_the_files_that_a_new_topic_has_not_reached(inputs, today
     other = save(inputs / "other.jsonl", [news(9)])
     assert extract(other, out, topic="海=海").files_outdated == 1
     assert extract(inputs, out).files_outdated == 0
+
+
+def test_rows_that_a_topic_has_not_reached_are_in_no_total(inputs, today, out, caplog):
+    def totals():
+        panel = count(out, topic="到场", within="绵阳")
+        return panel[["articles", "total_articles"]].sum().tolist()
+
+    extract(save(inputs / "old.jsonl", [news(8, "绵阳市")]), out)
+    extract(save(inputs / "new.jsonl", [news(9, "绵阳市")]), out, topic="到场=到场")
+    assert totals() == [1, 1]
+    assert "last read before the topic was given" in caplog.text
+    extract(inputs, out)
+    extract(inputs / "new.jsonl", out, topic="海=海")
+    assert totals() == [2, 2]
