@@ -152,7 +152,9 @@ def _answer_lines(scores: dict[str, Any], most_errors: int) -> Iterator[str]:
 
 
 def _estimate_lines(estimates: dict[str, Any]) -> Iterator[str]:
-    yield f"For the {estimates['rows']:,} chosen rows, from which the sample was drawn:"
+    yield "For the {rows:,} chosen rows that were sampled, in a panel by {level}:".format(
+        **estimates
+    )
     for name, meaning in _ESTIMATES.items():
         if each := estimates[name]:
             figures = "{estimate:,} (95% interval {low:,} to {high:,})".format(**each)

@@ -11,6 +11,7 @@ from mainloc_core.analysis.destination import checked_destination
 from mainloc_core.analysis.headers import (
     BOUNDARIES,
     CHECKED,
+    DRAWN_WITHIN,
     EXPORTED_PLACE,
     STRATUM_SIZE,
     TOPIC_WRONG,
@@ -43,7 +44,10 @@ _FIRST = (
     *(CHECKED, TOPIC_WRONG, "evidence", "excerpt", "outlet", "topics", "url", "body"),
 )
 # What `evaluate` and `extract --corrections` read besides. Ids may repeat, so they need the source.
-_FOR_CHECKING = ("source_file", "source_row", "weight", STRATUM_SIZE, BOUNDARIES, EXPORTED_PLACE)
+_FOR_CHECKING = (
+    *("source_file", "source_row", "weight", STRATUM_SIZE, DRAWN_WITHIN),
+    *(BOUNDARIES, EXPORTED_PLACE),
+)
 _ORDER = [(name, "ascending") for name in ("code", "province", "published", "id")]
 
 

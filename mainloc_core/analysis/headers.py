@@ -11,9 +11,9 @@ from mainloc_core.errors import UsageError
 from mainloc_core.gazetteer.places import ABROAD_NAME, NOWHERE_NAME, Level, load_places
 
 LANGUAGES = ("en", "zh")
-EXPORTED_PLACE, BOUNDARIES = "exported_place", "boundaries"
+EXPORTED_PLACE, BOUNDARIES, DRAWN_WITHIN = "exported_place", "boundaries", "drawn_within"
 CHECKED, TOPIC_WRONG, STRATUM_SIZE = "checked", "topic_wrong", "stratum_size"
-TELL_AN_EXPORT = (EXPORTED_PLACE, BOUNDARIES, CHECKED, TOPIC_WRONG, STRATUM_SIZE)
+TELL_AN_EXPORT = (EXPORTED_PLACE, BOUNDARIES, CHECKED, TOPIC_WRONG, STRATUM_SIZE, DRAWN_WITHIN)
 CHINESE = {
     "id": "编号",
     "title": "标题",
@@ -55,6 +55,7 @@ CHINESE = {
     CHECKED: "已核对",
     TOPIC_WRONG: "主题有误",
     STRATUM_SIZE: "抽样层行数",
+    DRAWN_WITHIN: "抽样范围",
     EXPORTED_PLACE: "导出时地点",
     BOUNDARIES: "区划年份",
     "day": "日期",

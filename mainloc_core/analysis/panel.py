@@ -80,14 +80,16 @@ class _Periods:
     def __init__(self, chosen: ChosenRows, kind: str | None) -> None:
         self.kind, self._type = kind, _NUMPY_TYPES[kind or "year"]
         selection = chosen.selection
-        days = chosen.days if kind or selection.boundaries == "published" else []
+        needs_days = kind or selection.has_dates or selection.boundaries == "published"
+        days = chosen.days if needs_days else []
         first = selection.since.date() if selection.since else min(days, default=date.max)
         last = selection.until.date() if selection.until else max(days, default=date.min)
         ends = np.array([first, last], self._type)
         self.starts = np.arange(ends[0], ends[1] + 1)
         self.years: list[int] = [start.year for start in self.starts.tolist()]
         covered = np.array([day for day in days if first <= day <= last], self._type)
-        self.is_missing = ~np.isin(self.starts, covered) if kind else np.array([False])
+        is_empty = selection.has_dates and not len(covered)
+        self.is_missing = ~np.isin(self.starts, covered) if kind else np.array([is_empty])
 
     def __len__(self) -> int:
         return len(self.is_missing)
@@ -170,7 +172,10 @@ class Panel:
             total = articles_in_words(self.left_out.total())
             which = " of those that match" if self._chosen.selection.has_subject else ""
             log.warning("Not in the panel, %s%s: %s.", total, which, "; ".join(told))
-        if missing := np.flatnonzero(self._periods.is_missing).tolist():
+        missing = np.flatnonzero(self._periods.is_missing).tolist()
+        if missing and not self._grouping.period:
+            log.warning("The folder has no article between those dates: missing, and not 0.")
+        elif missing:
             log.warning(
                 "The folder has no article in %d of the %d %ss, such as %s: missing, and not 0.",
                 len(missing),

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from mainloc_core.analysis.headers import CHECKED, STRATUM_SIZE
+from mainloc_core.analysis.headers import CHECKED, DRAWN_WITHIN, STRATUM_SIZE
 from mainloc_core.analysis.rows import NUMBER, ChosenRows, articles_in_words
 from mainloc_core.analysis.sheet import NamedArrays
 from mainloc_core.archive.batches import read_articles
@@ -51,12 +51,15 @@ def draw_sample(
     if len(drawn) < size:
         log.warning("The sample is all that was chosen: %s.", articles_in_words(len(drawn)))
     rows = chosen.rows_numbered(drawn["number"], columns)
-    return rows, {
+    added = {
         CHECKED: pa.nulls(len(rows), pa.string()),
         "body": _bodies(chosen, rows),
         "weight": drawn["weight"],
         STRATUM_SIZE: drawn["stratum_size"],
     }
+    if within := chosen.areas.within:
+        added[DRAWN_WITHIN] = pa.repeat(within.path, len(rows))
+    return rows, added
 
 
 def _bodies(chosen: ChosenRows, rows: pa.Table) -> pa.Array:
@@ -92,4 +95,4 @@ def _bodies(chosen: ChosenRows, rows: pa.Table) -> pa.Array:
 
 def _key(article: Any) -> tuple:
     """A file that is written afresh each day may number its rows alike, so an id is not enough."""
-    return article.source_file, article.source_row, article.id, article.title or article.published
+    return article.source_file, article.source_row, article.id, article.title, article.published

@@ -8,6 +8,7 @@ from mainloc_core.analysis.corrections import SheetRow, whole_number
 from mainloc_core.analysis.headers import (
     CHECKED,
     CHINESE,
+    DRAWN_WITHIN,
     EXPORTED_PLACE,
     STRATUM_SIZE,
     TOPIC_WRONG,
@@ -17,7 +18,7 @@ from mainloc_core.evaluation.estimates import Stratum
 from mainloc_core.gazetteer.places import Area
 
 _NO = ("", "0", "0.0", "-", "?", "？", "n", "no", "false", "否", "未", "未核对")
-_NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无")
+_NOT_WRONG = (*_NO, "ok", "right", "对", "正确", "无", "没有", "无误", "没错", "不是")
 _MARK = f"put x in the column {CHECKED} ({CHINESE[CHECKED]})"
 
 
@@ -34,6 +35,7 @@ class Check(NamedTuple):
     is_marked: bool | None
     stratum_size: int | None
     source: tuple = ()  # its file, row and date, which tell apart articles that share an id
+    within: str = ""  # the path of the place that the sample was drawn from
 
     @classmethod
     def of(cls, row: SheetRow, cells: Mapping[str, str]) -> "Check":
@@ -46,13 +48,21 @@ class Check(NamedTuple):
         is_marked = cells[CHECKED].lower() not in _NO if CHECKED in cells else None
         published = read_date(cells.get("published"))
         source = cells.get("source_file"), whole_number(cells, "source_row"), published
-        return cls(
-            row.exported, _confidence(cells), row.place, is_on_topic, is_marked, size, source
-        )
+        verdict = row.place, is_on_topic, is_marked
+        within = cells.get(DRAWN_WITHIN, "")
+        return cls(row.exported, _confidence(cells), *verdict, size, source, within)
 
     @property
     def stratum(self) -> Stratum | None:
         return (self.exported.is_domestic, self.stratum_size) if self.stratum_size else None
+
+    @property
+    def was_rightly_chosen(self) -> bool:
+        """Whether it is on the topic, and was not mended to somewhere outside `within`."""
+        was_inside, is_inside = (
+            f"{area.path}/".startswith(f"{self.within}/") for area in (self.exported, self.place)
+        )
+        return self.is_on_topic and (is_inside or not was_inside)
 
     @property
     def is_changed(self) -> bool:

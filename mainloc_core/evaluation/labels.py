@@ -73,6 +73,11 @@ def read_labelled(
             raise UsageError(f"{file.path}: {error}") from error
     if not articles:
         raise UsageError(f"there are no labelled articles in {', '.join(inputs)}")
+    strata = {each.check.stratum for each in articles if each.check and each.check.stratum}
+    if as_exported and len(strata) > len(dict(strata)):
+        raise UsageError(
+            "these samples were drawn from different rows, which may overlap; evaluate each alone"
+        )
     return _each_check_once(articles)
 
 

@@ -127,9 +127,9 @@ def estimates_of(articles: Sequence[Labelled], level: Level | None = None) -> di
     judged = _judged(articles, None, level or Level.COUNTY)
     if not all(each.stratum for each in judged):
         return None
-    is_on_topic = np.array([each.check.is_on_topic for each in articles if each.check])
+    is_chosen = np.array([each.check.was_rightly_chosen for each in articles if each.check])
     counted = np.array([_is_counted(each.answer, level) for each in judged])
-    belongs = np.array([_is_counted(each.labels[0], level) for each in judged]) & is_on_topic
+    belongs = np.array([_is_counted(each.labels[0], level) for each in judged]) & is_chosen
     right = np.array([each.is_exact for each in judged]) & belongs
     placed = np.array([each.answer.is_domestic for each in judged])
     sample = Sample([each.stratum for each in judged])
@@ -145,6 +145,7 @@ def estimates_of(articles: Sequence[Labelled], level: Level | None = None) -> di
 
     return {
         "rows": rows,
+        "level": (level or Level.PROVINCE).name.lower(),
         "precision": estimate(of_placed, right[placed], counted[placed], 100, 1),
         "recall": estimate(sample, right, belongs, 100, 1),
         "corrected_total": estimate(sample, belongs, np.ones_like(belongs), rows, None),

@@ -50,7 +50,9 @@ def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Fig
     for place in joined:
         points = min(_POINTS_IN_AN_OUTLINE, _POINTS_AT_A_LEVEL // at_level[place["level"]])
         place |= _outline_figures(outlines.polygons(place["code"]), points)
-    levels = {place["level"] for place in joined if place["name"] not in MUNICIPALITIES}
+    levels = {
+        each["level"] for each in joined if not _is_at_two_levels(each, places[each["parent"]])
+    }
     missing = [
         f"{place.get('code', '')} {place['name']}".strip()
         for place in places
@@ -58,6 +60,12 @@ def add_outlines(places: list[Figures], outlines: Outlines, areas: Areas) -> Fig
     ]
     unknown = outlines.tell_of_gaps(codes, missing, areas)
     return {"unknownOutlines": unknown, "missingOutlines": missing}
+
+
+def _is_at_two_levels(place: Figures, parent: Figures) -> bool:
+    """A file of provinces has municipalities, and one of cities has counties under a province."""
+    is_under_province = place["level"] == _COUNTY and parent.get("level") == _PROVINCE
+    return is_under_province or place["name"] in MUNICIPALITIES
 
 
 def _today(area: Area) -> Place | None:

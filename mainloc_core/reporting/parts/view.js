@@ -12,7 +12,7 @@ function spells(text, [place, ...below]) {
 
 const plainName = (name) => name.toLowerCase().replace(/[\s/'’,，、-]/g, "");
 
-// Every place that the text can mean, or only the one that holds the others, as 吉林省 does 吉林市.
+// Every place that the text can mean; or only the one that holds the others, or is a province.
 function placesNamed(text) {
   const plain = plainName(text);
   if (!plain) return [home];
@@ -21,7 +21,9 @@ function placesNamed(text) {
     .slice(1)
     .filter((place) => holds(home, place) || holds(place, home))
     .filter((place) => spells(plain, place.lineage.slice(1)));
-  const widest = found.find((outer) => found.every((place) => holds(outer, place)));
+  const widest =
+    found.find((outer) => found.every((place) => holds(outer, place))) ??
+    found.find((place) => place.level && place.lineage.length === 2);
   return widest ? [holds(widest, home) ? home : widest] : found;
 }
 

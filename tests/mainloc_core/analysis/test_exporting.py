@@ -149,6 +149,14 @@ def test_a_sample_has_each_articles_own_text_or_none(tmp_path, caplog):
     assert "lacks the text of 2 articles" in caplog.text
 
 
+def test_a_sample_does_not_give_a_row_the_text_of_a_later_bulletin(tmp_path):
+    for hour, town in (("09", "厦门市"), ("15", "洛阳市")):
+        bulletin = news(1, town, published=f"2024-08-01 {hour}:00")
+        extract(save(tmp_path / "feed.jsonl", [bulletin]), tmp_path / "out")
+    bodies = export(tmp_path / "out", sample=2).set_index("city")["body"]
+    assert bodies.dropna().to_dict() == {"洛阳市": bulletin["body"]}
+
+
 def test_only_a_web_address_is_a_link(tmp_path):
     web = ["https://a.example/x?q=1&r=污#top", "HTTP://b.example"]
     others = [

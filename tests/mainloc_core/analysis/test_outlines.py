@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mainloc_core import MainlocError, count
+from mainloc_core import MainlocError, count, report
 from mainloc_core.analysis.outlines import Outlines
 from tests.folders import folder_of, row
 
@@ -70,3 +70,10 @@ def test_wrong_outlines_say_why_and_nothing_is_written(folder, tmp_path):
         with pytest.raises(MainlocError, match=message):
             count(folder, "city", outlines=outlines, output=tmp_path / "map.geojson")
     assert not (tmp_path / "map.geojson").exists()
+
+
+def test_a_county_under_a_province_does_not_make_a_file_one_of_counties(folder, tmp_path, caplog):
+    cities = outlines_of(tmp_path / "a.geojson", {"adcode": 350200}, {"adcode": 429004})
+    report(folder, tmp_path / "a.html", outlines=cities)
+    assert "北京市" in caplog.text
+    assert "东城区" not in caplog.text

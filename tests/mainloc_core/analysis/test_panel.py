@@ -93,6 +93,11 @@ def test_a_quiet_place_has_zeros_and_a_gap_in_the_folder_is_missing(folder, capl
     assert days["day"][0] == pd.Timestamp("2024-01-30")
 
 
+def test_a_span_with_no_article_is_missing_even_with_no_period(folder):
+    assert count(folder, since="2024-02", until="2024-02")["articles"].isna().all()
+    assert count(folder, since="2024-02")["articles"].notna().all()
+
+
 def test_cities_without_codes_are_counted_when_asked_for(folder):
     panel = count(folder, "city", within="台湾")
     assert (len(panel), filled(panel, "city")) == (22, [["台北市"]])

@@ -64,7 +64,7 @@ def test_only_checked_rows_are_scored_and_their_weights_are_undone(sample, evalu
     assert (scores["articles"], scores["exact"]) == (15, 100 * (90 + 240) / 400)
     assert scores["by_place"]["河南省/洛阳市"]["labelled"] == 60
     estimates = scores["estimates"]
-    assert estimates.pop("rows") == 400
+    assert (estimates.pop("rows"), estimates.pop("level")) == (400, "city")
     assert {name: each["estimate"] for name, each in estimates.items()} == {
         "precision": 80,
         "recall": round(100 * 80 / 150, 1),
@@ -113,3 +113,16 @@ def test_a_sheet_on_old_boundaries_is_judged_on_them(sample, evaluate, changes, 
 def test_intervals_hold_the_truth_as_often_as_they_claim():
     held = coverage_of(ARCHIVES["rare misses"], checked=100, trials=40)
     assert all(share >= 0.9 and width < 0.5 for share, width in held.values()), held
+
+
+def test_a_row_that_is_mended_to_outside_the_chosen_place_does_not_belong(sample, evaluate):
+    sheet = sample(within="四川").assign(checked="x")
+    sheet.loc[:9, "city"] = "厦门"
+    sheet.loc[10:19, "city"] = "绵阳"
+    estimates = evaluate(sheet, "--level", "province")["estimates"]
+    assert (estimates["corrected_total"]["estimate"], estimates["recall"]["estimate"]) == (75, 100)
+
+
+def test_samples_of_different_rows_are_not_added_up(sample, evaluate):
+    sheets = [sample(), sample(seed=1).assign(stratum_size=77)]
+    assert "evaluate each alone" in evaluate(pd.concat(sheets).assign(checked="x"), code=Exit.USAGE)
