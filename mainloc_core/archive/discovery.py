@@ -172,6 +172,8 @@ class _Search:
                 self._add(path, entry.path)
 
     def _is_wanted(self, path: str) -> bool:
+        if path.endswith(LOG) and Path(path.removesuffix(LOG)).is_file():
+            return False  # it is read with its database
         if reason := reason_to_skip(path, self.any_extension):
             self.found.skipped[path] = reason
         return path not in self.found.skipped

@@ -21,7 +21,7 @@ import pytest
 
 from mainloc_core.archive.batches import read_articles
 from mainloc_core.archive.content import content_chunks, zstd
-from mainloc_core.archive.discovery import look_at
+from mainloc_core.archive.discovery import find_files, look_at
 from mainloc_core.archive.options import ReadOptions
 from mainloc_core.archive.user_tables import read_table
 from mainloc_core.errors import UsageError
@@ -378,6 +378,7 @@ def test_rows_in_a_databases_log_are_read_and_change_the_file(tmp_path):
         assert look_at(str(path)).stamp != before.stamp
         size = sum(map(len, content_chunks(look_at(str(path)))))
         assert reading.tally.survey.content.size == size > content.size
+        assert str(log) not in find_files([str(tmp_path)]).skipped
         packed = zipped({each.name: each.read_bytes() for each in (path, log)})
     assert "newest rows" in read(tmp_path / "a.zip", packed).tally.error
 
