@@ -72,8 +72,11 @@ def _paragraphs(value: Any) -> list[str]:
         texts = [(key, "\n".join(_paragraphs(part))) for key, part in value.items()]
         worded = [text for key, text in texts if chinese_in(text) or role_of(str(key)) == "body"]
         longest = max(worded, key=len, default="")
-        others = {text for text in worded if is_prose(text) and not are_alike(text, longest)}
-        return [text for text in dict.fromkeys(worded) if text in others or text == longest != ""]
+        return [
+            text
+            for text in dict.fromkeys(filter(None, worded))
+            if text == longest or (is_prose(text) and not are_alike(text, longest))
+        ]
     return [value] if value and isinstance(value, str) else []
 
 

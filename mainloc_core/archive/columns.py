@@ -6,7 +6,6 @@ two fit, or if another column holds far more of the text.
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
 from itertools import islice
 from statistics import fmean
 from typing import Any
@@ -251,14 +250,14 @@ class _Sample:
         counts = {each: self._dated([each.key]) for each in others}
         most = max([*counts.values(), *(self._dated([key]) + 1 for key in usual), 1])
         best = [each for each in counts if counts[each] == most]
-        rivals = [each for each in best if self._days(each.key) != self._days(best[0].key)]
+        rivals = [each for each in best[1:] if self._days([each.key]) != self._days([best[0].key])]
         return tuple(each.key for each in self._only("date", best[:1] + rivals))
 
     def _dated(self, keys: Sequence[str]) -> int:
-        return sum(read_date(_joined(fields, keys)) is not None for fields in self._records)
+        return sum(day is not None for day in self._days(keys))
 
-    def _days(self, key: str) -> list[date | None]:
-        return [day_of(read_date(_joined(fields, [key]))) for fields in self._records]
+    def _days(self, keys: Sequence[str]) -> list[int | None]:
+        return [day_of(read_date(_joined(fields, keys))) for fields in self._records]
 
     def _only(self, role: str, fitting: list[_Column]) -> list[_Column]:
         if len(fitting) > 1:

@@ -13,6 +13,7 @@ _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 # China's clocks have not changed since then, so a naive time needs no look-up.
 _LAST_CLOCK_CHANGE, _EPOCH_IN_CHINA = 1991, datetime(1970, 1, 1, 8)
 _EXCEL_EPOCH = datetime(1899, 12, 30)
+_HOUR = 3600 * 10**6  # in microseconds
 _YEARS = range(1800, 2200)
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -70,9 +71,9 @@ def read_date(value: Any) -> int | None:
         return None
 
 
-def day_of(published: int | None) -> date | None:
-    """The day in China of what `read_date` gave."""
-    return None if published is None else (_EPOCH_IN_CHINA + timedelta(0, 0, published)).date()
+def day_of(published: int | None) -> int | None:
+    """The day in China of what `read_date` gave, counted from 1970."""
+    return None if published is None else (published + 8 * _HOUR) // (24 * _HOUR)
 
 
 def year_of(published: int | None) -> int:

@@ -74,7 +74,8 @@ def read_labelled(
     if not articles:
         raise UsageError(f"there are no labelled articles in {', '.join(inputs)}")
     strata = {each.check.stratum for each in articles if each.check and each.check.stratum}
-    if as_exported and len(strata) > len(dict(strata)):
+    kinds = {is_placed for is_placed, _ in strata}
+    if as_exported and len(strata) > len(kinds):  # one kind of row has two sizes
         raise UsageError(
             "these samples were drawn from different rows, which may overlap; evaluate each alone"
         )

@@ -63,9 +63,9 @@ def labelled_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     counts = Counter(part.name for part in _parts(text.opening.splitlines(True)))
     first = next((name for name in counts if counts[name] > 1), "")
     parts = _parts(text.lines())
-    if unread := next(parts).text:
-        read = chinese_in(text.opening) - chinese_in(unread)
-        yield 0, Skip.of_text("the text before record 1", chinese_in(unread), read)
+    if above := next(parts).text:
+        unread = chinese_in(above)
+        yield 0, Skip.of_text("the text before record 1", unread, chinese_in(text.opening) - unread)
     article: list[LabelledPart] = []
     row, seen, restart = 1, set[str](), 0
     for part in parts:

@@ -160,8 +160,11 @@ def _name_of(meta: Any) -> str:
 
 def _date(declared: str | None, seen: str | None) -> str | None:
     """What the page shows may give the time of the declared day, but not another day."""
-    is_same_day = day_of(read_date(declared)) == day_of(read_date(seen))
-    return seen if not declared or (is_same_day and ":" not in declared) else declared
+    if not declared:
+        return seen
+    if ":" not in declared and day_of(read_date(declared)) == day_of(read_date(seen)):
+        return seen
+    return declared
 
 
 def _headline(found: str, stated: str, headings: list[str]) -> str:

@@ -59,6 +59,12 @@ def article_records(text: Text, options: ReadOptions) -> Iterator[Record]:
         yield 1, titled(whole)
 
 
+def _detail_in(line: str) -> tuple[str, str] | None:
+    """The role and the value of a line that is only a link or a date."""
+    found = _DETAIL.fullmatch(line)
+    return (str(found.lastgroup), found[found.lastindex or 0]) if found else None
+
+
 def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     """A link or a date on a line of its own joins the text on the side that the first shows."""
     first_row, fields = 0, dict[str, str]()
@@ -66,10 +72,7 @@ def line_records(text: Text, options: ReadOptions) -> Iterator[Record]:
     for row, line in enumerate(map(str.strip, text.lines()), 1):
         if not line:
             continue
-        detail = _DETAIL.fullmatch(line)
-        role, value = (
-            (str(detail.lastgroup), detail[detail.lastindex or 0]) if detail else ("body", line)
-        )
+        role, value = _detail_in(line) or ("body", line)
         opener = opener or role
         if role in fields or (role == opener and fields):
             yield first_row, fields
@@ -91,8 +94,9 @@ def _block_fields(block: str) -> Fields:
     """A link or a date above the title is the article's."""
     details = {}
     first, _, rest = block.strip().partition("\n")
-    while rest and (detail := _DETAIL.fullmatch(first)):
-        details[str(detail.lastgroup)], block = detail[detail.lastindex or 0], rest
+    while rest and (detail := _detail_in(first)):
+        role, value = detail
+        details[role], block = value, rest
         first, _, rest = block.strip().partition("\n")
     return _dated(titled(block)) | details
 
@@ -118,7 +122,7 @@ def check_is_one_article(opening: str) -> None:
 
 def _has_details_in_turn(titles: list[str], lines: int) -> bool:
     """Three or more texts, with about as many lines of links, or of dates."""
-    details = Counter(each.lastgroup for each in map(_DETAIL.fullmatch, titles) if each)
+    details = Counter(role for role, _ in filter(None, map(_detail_in, titles)))
     texts = lines - details.total()
     return texts >= 3 and max(details.values(), default=0) >= max(3, 0.7 * texts)
 

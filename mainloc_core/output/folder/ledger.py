@@ -113,11 +113,13 @@ class Ledger(_Remembered, forbid_unknown_fields=True):
 
     def late_topics_with(self, topics: Topics, edition: int) -> dict[str, int]:
         """What `late_topics` becomes in a run that has these topics."""
-        still = (
-            self.late_topics if self.late_topics and (self.outdated_files or self.vanished) else {}
-        )
-        new = set(topics) - set(self.settings.topics) if self.rows else ()
-        return still | {name: edition for name, _ in sorted(new)}
+        late = dict(self.late_topics)
+        if late and not (self.outdated_files or self.vanished):
+            late.clear()  # every row has been searched since
+        if self.rows:
+            new = set(topics) - set(self.settings.topics)
+            late |= {name: edition for name, _ in sorted(new)}
+        return late
 
     def rows_not_from(self, model: str) -> int:
         counts = (count for part in self.parts.values() for count in part.models.items())

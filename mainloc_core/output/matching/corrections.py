@@ -7,13 +7,14 @@ from typing import Any
 import pyarrow as pa
 
 from mainloc_core import schema
+from mainloc_core.archive.dates import day_of
 from mainloc_core.gazetteer.places import load_places
 from mainloc_core.output.folder.blocks import read_blocks
 from mainloc_core.output.folder.columns import entry_schema, is_among, under_new_paths, with_columns
 from mainloc_core.output.folder.layout import OutputFolder
 from mainloc_core.output.folder.parts import read_part
 from mainloc_core.output.manifest import Manifest
-from mainloc_core.output.matching.identity import IndexedRecord, MatchedArticle, day_of, family_of
+from mainloc_core.output.matching.identity import IndexedRecord, MatchedArticle, family_of
 from mainloc_core.output.settings import PlaceCorrection
 from mainloc_core.text.markup import plain_text
 

@@ -10,10 +10,11 @@ import numpy as np
 import xxhash
 from msgspec.structs import replace
 
+from mainloc_core.archive.dates import day_of
 from mainloc_core.arrays import Ints
 
 ID_HASHES = 1 << 31
-_HOUR, _OPENING = 3600 * 10**6, 20
+_OPENING = 20
 RecordKind = Literal["new", "row", "repeat", "replaced"]
 
 
@@ -87,11 +88,6 @@ def digests_of(ids: Sequence[str], titles: Sequence[str], bodies: Sequence[str])
         "family": np.fromiter(map(family_of, id_hashes, titles), np.uint32),
         "opening": np.fromiter(openings, np.uint64),
     }
-
-
-def day_of(published: int | None) -> int | None:
-    """In China."""
-    return None if published is None else (published + 8 * _HOUR) // (24 * _HOUR)
 
 
 @dataclass(eq=False)

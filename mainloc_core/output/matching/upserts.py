@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import astuple, replace
 
+from mainloc_core.archive.dates import day_of
 from mainloc_core.output.manifest import FileStates
 from mainloc_core.output.matching.corrections import Corrector
 from mainloc_core.output.matching.identity import (
@@ -14,7 +15,6 @@ from mainloc_core.output.matching.identity import (
     answerer_of,
     articles_among,
     contributors,
-    day_of,
     merged_values,
     source_of,
 )

@@ -109,7 +109,7 @@ def test_only_the_mended_rows_of_a_workbook_are_corrections(folder, tmp_path, la
     book.active.append(["核对完毕"])
     book.save(path)
     assert corrections_in(path) == [(3, "007", "江苏省/苏州市")]
-    assert read_corrections(path)[0][3:7] == ("/news.jsonl", 1, None, read_date("2024-03-01"))
+    assert read_corrections(path)[0][3:] == ("/news.jsonl", 1, None, read_date("2024-03-01"), None)
 
 
 def test_a_csv_file_is_read_as_excel_in_china_saves_it(folder, tmp_path):

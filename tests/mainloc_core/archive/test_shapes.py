@@ -53,7 +53,7 @@ SHAPES = {
     + "</channel></rss>",
     "bracketed.txt": each_as("【标题】：{title}\n**内容：**{body}\n"),
     "braced.txt": each_as("{{Title}}: {title}\n{{Abstract}}: {body}\n\n"),
-    "hive.txt": each_as("id{id}\x01{title}\x01{body}\n").join(["id\x01title\x01body\n", ""]),
+    "hive.txt": "id\x01title\x01body\n" + each_as("id{id}\x01{title}\x01{body}\n"),
     "dotted.zip": zipped({"./a.jsonl": json_lines(RECORDS)}),
 }
 
